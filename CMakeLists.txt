@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+cmake_minimum_required(VERSION 3.18)
+project(softhca VERSION 0.1.0 LANGUAGES C)
+
+include(GNUInstallDirs)
+include(CTest)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+option(SOFTHCA_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    $<$<BOOL:${SOFTHCA_WERROR}>:-Werror>)
+include_directories(include)
+
+pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
+
+add_subdirectory(common)
+add_subdirectory(providers/softhca)
+add_subdirectory(libibverbs-ext)
+add_subdirectory(emulator)
+add_subdirectory(tools)
+add_subdirectory(examples)
+if(BUILD_TESTING)
+  add_subdirectory(bench)
+  add_subdirectory(tests)
+endif()

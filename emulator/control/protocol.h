@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Messages on the supervisor's SOCK_SEQPACKET socket. Each request gets one reply unless it is
+ * marked one-way. Both may be followed by text, and carry descriptors.
+ */
+#ifndef EMULATOR_CONTROL_PROTOCOL_H
+#define EMULATOR_CONTROL_PROTOCOL_H
+
+#include "control/fault.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Both ends must come from the same version: it covers the shared tables too. */
+#define CONTROL_VERSION 1
+#define CONTROL_MAX_TEXT 16384
+#define CONTROL_MAX_FDS 2
+#define CONTROL_MAX_NAMED_FDS 4
+
+enum control_op {
+	/* From the command. */
+	CONTROL_JOIN = 1, /* text: the host. Result: the session; text: its sysfs root */
+	CONTROL_LEAVE,	  /* result: how many messages the session's processes sent or received */
+	CONTROL_SET,	  /* text: KEY=VALUE strings, each with its NUL. On failure, text: why */
+	CONTROL_FAULT,	  /* on failure, text: why */
+
+	/* From anyone. */
+	CONTROL_REFRESH, /* text: the real path of a counter file about to be opened */
+
+	/*
+	 * From the shim, which starts with HELLO and keeps the connection for as long as the
+	 * process image lives. A forked child makes its own.
+	 */
+	CONTROL_HELLO, /* fds: /proc/self/mem, /proc/self. Result: the process id; fd: the tables */
+	CONTROL_OPEN,  /* result: the file's cookie; fd: the file */
+	CONTROL_ADOPT, /* is call.file, inherited or received, a uverbs file? Result: its cookie */
+	CONTROL_CLOSED,	 /* the process closed a descriptor of call.file */
+	CONTROL_WRITE,	 /* call.address, call.argument bytes. Result: as write()'s */
+	CONTROL_IOCTL,	 /* call.argument is the ioctl number, call.address its argument */
+	CONTROL_PEER,	 /* fd: the memory, rings or shared mapping that peer names */
+	CONTROL_WAKE,	 /* one-way: the tables hold work for the supervisor */
+	CONTROL_EXPLAIN, /* text: a line for the session in peer.id */
+};
+
+enum control_file_kind {
+	CONTROL_FILE_UVERBS,  /* a memfd; the cookie is its context's id */
+	CONTROL_FILE_RDMA_CM, /* a socket that is readable while events wait */
+	CONTROL_FILE_NETLINK, /* a socket with a datagram for each netlink reply */
+};
+
+enum control_peer_kind {
+	CONTROL_PEER_MEMORY,
+	CONTROL_PEER_RINGS,
+	CONTROL_PEER_MAPPING,
+};
+
+/* What fstat() says of a descriptor. Both are 0 for one that is not open. */
+struct file_identity {
+	uint64_t device;
+	uint64_t inode;
+};
+
+struct control_named_fd {
+	int32_t fd;
+	uint32_t reserved;
+	struct file_identity identity;
+};
+
+/* A write() or ioctl() on an emulated file. The supervisor reads the caller's memory itself. */
+struct control_call {
+	struct file_identity file;
+	int32_t fd; /* the caller's number for the file */
+	uint32_t named_fd_count;
+	uint64_t address;
+	uint64_t argument;
+	struct control_named_fd named_fds[CONTROL_MAX_NAMED_FDS];
+};
+
+struct control_target {
+	char device[64];
+	uint32_t port;	  /* 0 if none was named */
+	uint32_t session; /* 0 outside a run */
+};
+
+struct control_request {
+	uint32_t version;
+	uint32_t op;
+	union {
+		struct {
+			uint32_t explain;
+			uint32_t without; /* must equal the fabric's, if not 0 */
+		} join;
+		struct control_target set;
+		struct {
+			struct control_target target;
+			struct fault_spec spec;
+		} fault;
+		struct {
+			uint32_t session;
+			uint32_t pid;
+			uint64_t pid_namespace; /* the inode of /proc/self/ns/pid */
+			uint64_t canary;	/* from engine_map_canary() */
+			char name[16];
+		} hello;
+		struct {
+			uint32_t kind;
+			uint32_t device;       /* N of uverbsN */
+			uint32_t netlink_port; /* nlmsg_pid for the replies */
+		} open;
+		struct control_call call;
+		struct {
+			uint32_t kind;
+			uint32_t id;
+		} peer;
+	};
+};
+
+enum control_reply_flags {
+	/* Nothing was done. Send the call again, with wanted_fd added to its named_fds. */
+	CONTROL_REPLY_IDENTIFY = 1 << 0,
+	/*
+	 * With -EAGAIN: wait, in recv(MSG_PEEK) on the file and holding no lock, then send the
+	 * call again. That gives O_NONBLOCK, EINTR and SA_RESTART their usual meaning.
+	 */
+	CONTROL_REPLY_WAIT = 1 << 1,
+	/* Not a reply: the text is a line for --explain, sent to a session at any time. */
+	CONTROL_REPLY_NOTICE = 1 << 2,
+};
+
+struct control_reply {
+	int64_t result; /* negative errno on failure */
+	uint32_t flags;
+	int32_t wanted_fd;
+	/* The reply's descriptor stays open, close-on-exec; its number is stored here. */
+	uint64_t fd_address;
+	uint32_t fd_width; /* 4 or 8 bytes */
+	uint32_t reserved;
+	/* Bytes to read and discard, so that a file with no events left stops being readable. */
+	struct {
+		int32_t fd;
+		uint32_t bytes;
+	} drain[2];
+};
+
+/* A request or a reply with what travels beside it. */
+struct control_message {
+	void *head;
+	size_t head_size;
+	char *text;	  /* on receipt it is NUL-terminated, so it needs a spare byte */
+	size_t text_size; /* to send; on receipt the buffer's size going in, the length coming out
+			   */
+	int fds[CONTROL_MAX_FDS];
+	unsigned int fd_count;
+};
+
+/*
+ * These return 0 or a negative errno: -EPIPE once the other end is gone, -EMFILE if a message
+ * arrived but its descriptors did not fit. They make raw system calls, so they are neither hooked
+ * nor cancellation points; they restart after signals and raise no SIGPIPE, but may change errno.
+ */
+int control_send(int socket, const struct control_message *message, int flags);
+int control_receive(int socket, struct control_message *message, int flags);
+
+/* Return a close-on-exec socket. The folder's path may be longer than a sockaddr_un holds. */
+int control_listen(const char *folder);
+int control_connect(const char *folder); /* -EACCES if another user listens there */
+
+/* -EACCES unless the other end belongs to this user. */
+int control_check_peer(int socket);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * How a process finds its fabric, and what the fabric's runtime folder holds:
+ *
+ *   control                  the supervisor's socket (protocol.h)
+ *   VIEW/sys/                a sysfs tree with relative links; one VIEW for each --host in use
+ *   VIEW/dev/infiniband/     a regular file for each device node, holding "MAJOR:MINOR\n"
+ *   VIEW/netdevs             a line for each declared netdev:
+ *                            NAME IFINDEX 0xIFF_FLAGS MTU MAC [ADDRESS/PREFIX]...
+ *
+ * The tree replaces the host's class/infiniband*, class/misc/rdma_cm and /dev/infiniband. Below
+ * class/net, bus/pci/devices and devices it only adds to, or shadows, the host's entries.
+ */
+#ifndef EMULATOR_CONTROL_RUNTIME_H
+#define EMULATOR_CONTROL_RUNTIME_H
+
+#define ENV_FABRIC "SOFTHCA_FABRIC"   /* the runtime folder */
+#define ENV_SYSFS "SOFTHCA_SYSFS"     /* VIEW/sys */
+#define ENV_SESSION "SOFTHCA_SESSION" /* which "softhca run" started the process, in decimal */
+
+#define RUNTIME_SOCKET "control"
+#define RUNTIME_NETDEVS "netdevs"
+
+/* The kernel's numbers for the first 32 uverbs nodes; later ones simply go on counting. */
+#define UVERBS_MAJOR 231
+#define UVERBS_FIRST_MINOR 192
+#define RDMA_CM_MAJOR 10
+#define RDMA_CM_MINOR 58
+
+#endif

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * A fabric's devices as plain data, with every default filled in. The supervisor holds the one
+ * live copy; verbs, sysfs, netlink and rdma_cm all answer from it. Codes are the kernel's.
+ */
+#ifndef EMULATOR_MODEL_MODEL_H
+#define EMULATOR_MODEL_MODEL_H
+
+#include <net/if.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MODEL_NAME_SIZE 64
+#define MODEL_MAX_DEVICES 1024
+#define MODEL_MAX_PORTS 16  /* of one device */
+#define MODEL_MAX_GIDS 4096 /* of one port */
+#define MODEL_MAX_PKEYS 128
+#define MODEL_MAX_MEMBERS 16
+
+/* What the fabric's tables hold over all devices; no device's limit may be higher. */
+#define MODEL_MAX_QPS 131072
+#define MODEL_MAX_CQS 131072
+#define MODEL_MAX_SRQS 32768
+#define MODEL_MAX_KEYS 262144 /* regions and windows */
+#define MODEL_MAX_AHS 131072
+#define MODEL_MAX_PDS 131072
+#define MODEL_MAX_SGE 32
+#define MODEL_MAX_WR 1048575
+#define MODEL_MAX_CQE 4194303
+#define MODEL_MAX_RD_ATOM 128
+#define MODEL_MAX_MCAST_ATTACHMENTS 8192
+
+enum model_without {
+	MODEL_WITHOUT_PORT_SPEED = 1 << 0,
+	MODEL_WITHOUT_GID_IOCTL = 1 << 1,
+	MODEL_WITHOUT_NETLINK = 1 << 2,
+	MODEL_WITHOUT_IOCTL = 1 << 3,
+	MODEL_WITHOUT_CALC = 1 << 4,
+};
+
+enum model_link_layer {
+	MODEL_INFINIBAND = 1,
+	MODEL_ETHERNET = 2,
+};
+
+enum model_port_state {
+	MODEL_PORT_DOWN = 1,
+	MODEL_PORT_INIT,
+	MODEL_PORT_ARMED,
+	MODEL_PORT_ACTIVE,
+};
+
+enum model_gid_type {
+	MODEL_GID_IB,
+	MODEL_GID_ROCE_V1,
+	MODEL_GID_ROCE_V2,
+};
+
+struct model_gid {
+	bool used;
+	enum model_gid_type type;
+	uint8_t raw[16];
+	char netdev[IF_NAMESIZE]; /* "" for none */
+};
+
+struct model_member {
+	char name[IF_NAMESIZE];
+	uint64_t mbps;
+	bool up;
+};
+
+struct model_port {
+	enum model_link_layer link_layer;
+	enum model_port_state state; /* as set; model_port_state() is what programs see */
+	uint32_t speed;		     /* active_speed_ex code */
+	uint8_t width;		     /* active_width code */
+	uint16_t lid;
+	uint16_t sm_lid;
+	uint32_t mtu; /* bytes, 256 to 4096 */
+	uint32_t cap_flags;
+	uint16_t cap_flags2;
+	uint32_t pkey_count;
+	uint16_t pkeys[MODEL_MAX_PKEYS];
+	uint32_t gid_count; /* slots, empty ones included */
+	struct model_gid *gids;
+	char netdev[IF_NAMESIZE]; /* "" on InfiniBand */
+	uint64_t mbps;		  /* of a plain Ethernet link */
+	uint64_t max_mbps;	  /* 0 for no cap */
+	uint8_t bond_mode;	  /* the kernel's number */
+	uint32_t member_count;	  /* 0 unless a bond */
+	struct model_member members[MODEL_MAX_MEMBERS];
+	bool pace;
+};
+
+struct model_limits {
+	uint64_t max_mr_size;
+	uint64_t memlock; /* bytes that one process may register; UINT64_MAX for no limit */
+	uint32_t max_qp, max_qp_wr, max_sge, max_sge_rd;
+	uint32_t max_cq, max_cqe;
+	uint32_t max_mr, max_mw, max_pd, max_ah;
+	uint32_t max_qp_rd_atom, max_qp_init_rd_atom, max_res_rd_atom;
+	uint32_t max_srq, max_srq_wr, max_srq_sge;
+	uint32_t max_mcast_grp, max_mcast_qp_attach, max_total_mcast_qp_attach;
+};
+
+struct model_calc {
+	bool enabled;
+	bool matrix; /* wanted; it is advertised only where ISA-L loads */
+	uint32_t max_vector_count;
+	uint32_t max_chunk_size;
+	uint32_t op_cap;
+};
+
+struct model_pci {
+	char address[16]; /* "0000:17:00.0" */
+	int numa_node;
+	uint32_t link_mts, max_link_mts; /* megatransfers a second */
+	uint32_t link_width, max_link_width;
+};
+
+struct model_device {
+	char name[MODEL_NAME_SIZE];
+	char host[MODEL_NAME_SIZE]; /* "" for none */
+	bool present;
+	uint32_t
+		kernel_index; /* netlink's and rdma_cm's; a device gets a new one when it returns */
+	uint64_t node_guid, sys_image_guid; /* host byte order */
+	uint32_t vendor_id, vendor_part_id, hw_ver;
+	char fw_ver[64];
+	char board_id[128];
+	uint64_t cap_flags;
+	struct model_pci pci;
+	struct model_limits limits;
+	struct model_calc calc;
+	uint32_t port_count;
+	struct model_port *ports; /* port n is ports[n - 1] */
+};
+
+/* Device i is served by /dev/infiniband/uverbs<i>. */
+struct model_fabric {
+	uint32_t without; /* enum model_without */
+	uint32_t device_count;
+	struct model_device *devices;
+};
+
+enum model_port_state model_port_state(const struct model_port *port);
+uint8_t model_port_phys_state(const struct model_port *port);
+uint64_t model_port_effective_mbps(const struct model_port *port);
+
+/* The index that programs see for a netdev, declared or the host's. 0 if there is none. */
+uint32_t model_netdev_index(const struct model_fabric *fabric, const char *name);
+
+/* Whether a program run with --host sees the device. An empty host sees them all. */
+bool model_device_visible(const struct model_device *device, const char *host);
+
+/* The fabric of --devices and --roce. Returns 0 or a negative errno. */
+int model_fabric_default(struct model_fabric *fabric, uint32_t device_count, bool roce);
+void model_fabric_free(struct model_fabric *fabric);
+
+int model_device_copy(struct model_device *copy, const struct model_device *device);
+void model_device_free(struct model_device *device);
+
+/*
+ * Applies one KEY=VALUE of "softhca set" to a copy of one of the fabric's devices. Port 0 means
+ * that none was named. On bad input it returns -EINVAL and says why in error.
+ */
+int model_apply_setting(const struct model_fabric *fabric, struct model_device *device,
+			uint32_t port, const char *setting, char *error, size_t error_size);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* NETLINK_RDMA. */
+#ifndef EMULATOR_NLDEV_NLDEV_H
+#define EMULATOR_NLDEV_NLDEV_H
+
+#include "supervisor/request.h"
+
+/* Opens a socket whose replies name netlink_port. Returns 0 or a negative errno. */
+int nldev_open(struct request *request, uint32_t netlink_port);
+
+#endif

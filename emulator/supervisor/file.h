@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* An open emulated file. Like the kernel's, it lives until its last descriptor is closed. */
+#ifndef EMULATOR_SUPERVISOR_FILE_H
+#define EMULATOR_SUPERVISOR_FILE_H
+
+#include "supervisor/list.h"
+#include "supervisor/loop.h"
+#include "supervisor/request.h"
+
+struct file;
+
+struct file_ops {
+	/* Returns the bytes taken, or a negative errno. */
+	int64_t (*write)(struct file *file, struct request *request, uint64_t address,
+			 uint64_t size);
+	/* May be NULL. */
+	int (*ioctl)(struct file *file, struct request *request, uint64_t number, uint64_t address);
+	/* May be NULL. Runs when a socket has room again, after file_want_room(). */
+	void (*room)(struct file *file);
+	/* Frees what embeds the file. With -ERESTART it is called again later. */
+	int (*release)(struct file *file);
+};
+
+struct file {
+	const struct file_ops *ops;
+	struct session *session;
+	uint32_t cookie;
+	struct watch watch;	       /* watch.fd is the supervisor's end, and does not block */
+	struct file_identity identity; /* of the program's end */
+
+	/* The rest is file.c's own. */
+	bool is_socket, closing;
+	uint32_t opener;
+	struct timer recheck;
+	uint64_t recheck_ns;
+	struct list link, bucket_link;
+};
+
+/* Each makes the descriptors, and gives the program's end to the request. */
+int file_open_socket(struct file *file, const struct file_ops *ops, struct request *request);
+int file_open_memory(struct file *file, const struct file_ops *ops, struct request *request,
+		     uint64_t size);
+
+struct file *file_find(const struct file_identity *identity);
+void file_want_room(struct file *file, bool wanted);
+
+/* Releases the file if no descriptor of it is left. -ERESTART while that is under way. */
+int file_check(struct file *file);
+
+/* Checks the files that a process opened, now that it is gone. */
+void files_check_opened_by(uint32_t process);
+
+/* Checks the files whose holders are unknown, so that no request sees one that is closed. */
+void files_check_orphans(void);
+
+#endif

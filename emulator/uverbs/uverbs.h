@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The kernel's uverbs interface, as the rest of the supervisor uses it. */
+#ifndef EMULATOR_UVERBS_UVERBS_H
+#define EMULATOR_UVERBS_UVERBS_H
+
+#include "supervisor/request.h"
+
+/* Devices are named by their place in the model, and ports count from 1. */
+
+int uverbs_init(void);
+
+/* Opens /dev/infiniband/uverbs<device>. Returns the file's cookie or a negative errno. */
+int64_t uverbs_open(struct request *request, uint32_t device);
+
+/* Makes traffic obey the device's entry in the live model. */
+void uverbs_device_changed(uint32_t device);
+
+/* An enum ibv_event_type for every context on the device. Port 0 for a device-wide one. */
+void uverbs_raise_event(uint32_t device, uint32_t port, uint32_t event);
+
+/* Hot unplug: open contexts get DEVICE_FATAL, lose their objects and answer EIO from then on. */
+void uverbs_device_removed(uint32_t device);
+
+/* Arms or clears a fault other than FAULT_ADDR_CHANGE. Port 0 means all. */
+int uverbs_arm_fault(uint32_t device, uint32_t port, const struct fault_spec *spec, char *error,
+		     size_t error_size);
+
+enum port_counter {
+	COUNTER_XMIT_BYTES, /* payload and headers */
+	COUNTER_XMIT_PACKETS,
+	COUNTER_RCV_BYTES,
+	COUNTER_RCV_PACKETS,
+	COUNTER_MULTICAST_XMIT_PACKETS, /* these two are part of the totals above */
+	COUNTER_MULTICAST_RCV_PACKETS,
+	COUNTER_RX_WRITE_REQUESTS,
+	COUNTER_RX_READ_REQUESTS,
+	COUNTER_RX_ATOMIC_REQUESTS,
+	COUNTER_XMIT_DISCARDS, /* sent while the port was not active */
+	COUNTER_PKEY_VIOLATIONS,
+	COUNTER_QKEY_VIOLATIONS,
+	COUNTER_OUT_OF_BUFFER, /* arrived with no receive posted */
+	COUNTER_OUT_OF_SEQUENCE,
+	COUNTER_DUPLICATE_REQUESTS,
+	COUNTER_RNR_NAKS_RECEIVED,
+	COUNTER_ACK_TIMEOUTS,
+	COUNTER_RETRY_EXCEEDED,
+	COUNTER_RNR_RETRY_EXCEEDED,
+	COUNTER_REQUESTER_ERRORS, /* completions, flushed ones included */
+	COUNTER_RESPONDER_ERRORS,
+	COUNTER_LINK_DOWNED,
+	PORT_COUNTER_COUNT,
+};
+
+void uverbs_read_counters(uint32_t device, uint32_t port, uint64_t counters[PORT_COUNTER_COUNT]);
+
+/* Messages that the session's living queue pairs have sent or received. */
+uint64_t uverbs_session_messages(const struct session *session);
+
+enum resource_kind {
+	RESOURCE_CONTEXT,
+	RESOURCE_PD,
+	RESOURCE_CQ,
+	RESOURCE_QP,
+	RESOURCE_MR,
+	RESOURCE_SRQ,
+};
+
+/* What netlink tells of an object. Members that do not apply are 0. */
+struct resource {
+	uint32_t id; /* unique in its kind */
+	uint32_t pid;
+	char process_name[16];
+	uint32_t context_id, pd_id, cq_id, srq_id;
+	uint32_t users;
+	uint32_t type; /* the kernel's QP or SRQ type */
+	uint32_t cqe;
+	uint32_t qp_num, dest_qp_num, rq_psn, sq_psn, qp_state, port;
+	uint32_t lkey, rkey;
+	uint64_t iova, length;
+};
+
+void uverbs_each_resource(uint32_t device, enum resource_kind kind,
+			  void (*visit)(const struct resource *resource, void *data), void *data);
+
+#endif

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The driver-private parts of uverbs commands: Soft-RoCE's, and the extension that only an
+ * emulated device speaks.
+ */
+#ifndef SOFTHCA_WIRE_H
+#define SOFTHCA_WIRE_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define SOFTHCA_DRIVER_ID 14 /* RDMA_DRIVER_RXE */
+#define SOFTHCA_DRIVER_ABI 2
+
+/* Newer than some supported headers. */
+#define SOFTHCA_METHOD_QUERY_PORT_SPEED 7
+#define SOFTHCA_ATTR_PORT_SPEED_PORT 0
+#define SOFTHCA_ATTR_PORT_SPEED_RESULT 1
+#define SOFTHCA_EVENT_DEVICE_SPEED_CHANGE 20
+
+/* Where to mmap a ring in the command fd. */
+struct softhca_mmap_info {
+	uint64_t offset;
+	uint32_t size;
+	uint32_t reserved;
+};
+
+/* For create and resize. */
+struct softhca_cq_resp {
+	struct softhca_mmap_info ring;
+};
+
+/* A queue that the QP lacks has size 0. */
+struct softhca_create_qp_resp {
+	struct softhca_mmap_info rq;
+	struct softhca_mmap_info sq;
+};
+
+struct softhca_create_srq_resp {
+	struct softhca_mmap_info ring;
+	uint32_t srq_num;
+	uint32_t reserved;
+};
+
+struct softhca_modify_srq_cmd {
+	uint64_t mmap_info_addr; /* receives the new ring's place on a resize */
+};
+
+struct softhca_create_ah_resp {
+	uint32_t ah_num;
+	uint32_t reserved;
+};
+
+/*
+ * The extension. An emulated device has this file in its sysfs folder, holding the newest
+ * version that it speaks. Besides what follows and rings.h, it enables the kernel's standard
+ * commands for XRC, on-demand paging, MR re-registration and completion timestamps.
+ */
+#define SOFTHCA_EXTENSION_FILE "softhca_abi"
+#define SOFTHCA_EXTENSION_VERSION 1
+
+struct softhca_get_context_cmd {
+	uint32_t version;
+	uint32_t reserved;
+};
+
+struct softhca_get_context_resp {
+	uint32_t version;
+	uint32_t reserved;
+	struct softhca_mmap_info status_page;
+};
+
+enum {
+	SOFTHCA_STATUS_EXPLAIN = 1 << 0, /* report refusals with SOFTHCA_CMD_EXPLAIN */
+	SOFTHCA_STATUS_ADMIT = 1 << 1,	 /* ask SOFTHCA_CMD_ADMIT before each work request */
+};
+
+struct softhca_status_page {
+	_Atomic uint32_t flags;
+};
+
+struct softhca_calc_caps {
+	uint32_t calc_matrix;
+	uint32_t max_vector_count; /* bounds a matrix's rows too */
+	uint32_t max_chunk_size;
+	uint32_t op_cap;
+};
+
+/* The private part of the extended device query. A member is filled only if all of it fits. */
+struct softhca_query_device_resp {
+	uint32_t response_length;
+	uint32_t reserved;
+	struct softhca_calc_caps calc;
+};
+
+/* Sent with write(), behind a struct ib_uverbs_cmd_hdr. Neither has a response. */
+enum {
+	SOFTHCA_CMD_EXPLAIN = 0xf0,
+	SOFTHCA_CMD_ADMIT = 0xf1,
+};
+
+/* Why the provider itself refused a verb. */
+struct softhca_explain_cmd {
+	uint32_t error;
+	char verb[28];	  /* "post_send" */
+	char reason[224]; /* "QP 0x12: the request has 5 SGEs; max_send_sge is 4" */
+};
+
+enum softhca_admit_verb {
+	SOFTHCA_ADMIT_POST_SEND,
+	SOFTHCA_ADMIT_POST_RECV,
+	SOFTHCA_ADMIT_POST_SRQ_RECV,
+};
+
+/* Fails with the errno that the work request is to fail with, and has explained it. */
+struct softhca_admit_cmd {
+	uint32_t verb;
+	uint32_t handle; /* of the QP or SRQ */
+};
+
+#endif

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# Distributions install pytest and pyverbs for their own Python, which may not be first on PATH.
+find_program(SOFTHCA_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+# softhca_test_program(NAME SOURCES ... [LIBRARIES ...]): built for a system test to start.
+function(softhca_test_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE PkgConfig::CMOCKA Threads::Threads ${ARG_LIBRARIES})
+endfunction()
+
+# softhca_unit_test(NAME SOURCES ... [LIBRARIES ...]): a cmocka program that needs no fabric.
+function(softhca_unit_test name)
+  softhca_test_program(${name} ${ARGN})
+  add_test(NAME unit.${name} COMMAND ${name})
+  set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 120)
+endfunction()
+
+# Every folder with a CMakeLists.txt holds the C tests of one part.
+file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(part IN LISTS parts)
+  get_filename_component(folder ${part} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
+file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
+foreach(script IN LISTS system_tests)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "system.\\1" name ${script})
+  add_test(NAME ${name} COMMAND ${SOFTHCA_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES LABELS system TIMEOUT 600
+                       ENVIRONMENT SOFTHCA_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

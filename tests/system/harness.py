@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Starts the built product, and programs under it, as a user would."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SOFTHCA_BUILD", SOURCE / "build"))
+SOFTHCA = BUILD / "bin" / "softhca"
+EXAMPLES = SOURCE / "examples"
+TIMEOUT = 120
+
+
+def program(name):
+    """A program made by softhca_test_program()."""
+    return BUILD / "tests" / "bin" / name
+
+
+def shared(path):
+    """A public test file kept beside the checkout. Skips the test where it is absent."""
+    found = SOURCE.parent / "shared" / path
+    if not found.exists():
+        pytest.skip(f"../shared/{path} is absent")
+    return found
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """A running command. Whatever is left of its process group is killed afterwards."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    arguments = [str(word) for word in command]
+    with subprocess.Popen(arguments, text=True, start_new_session=True, **pipes | options) as child:
+        try:
+            yield child
+        finally:
+            if child.poll() is None:
+                child.terminate()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(2)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+def finish(child, status=0, timeout=TIMEOUT):
+    """Waits for a started command and checks its exit status, unless that is None."""
+    stdout, stderr = child.communicate(timeout=timeout)
+    if status is not None:
+        assert child.returncode == status, f"{child.args}\n{stdout}\n{stderr}"
+    return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
+
+
+def softhca(*arguments, status=0, timeout=TIMEOUT, **options):
+    with started(SOFTHCA, *arguments, **options) as child:
+        return finish(child, status, timeout)
+
+
+def wait_until(condition, what, timeout=30):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.005)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def tcp_listening(port):
+    tables = (Path("/proc/net", name) for name in ("tcp", "tcp6"))
+    rows = (row.split() for t in tables if t.exists() for row in t.read_text().splitlines()[1:])
+    return any(row[1].endswith(f":{port:04X}") and row[3] == "0A" for row in rows)
+
+
+class Fabric:
+    """A named fabric, made with the given options of run and kept alive inside a with block."""
+
+    def __init__(self, *options):
+        self.name = f"test-{uuid.uuid4().hex[:12]}"
+        self._options = options
+        self._stack = contextlib.ExitStack()
+
+    def __enter__(self):
+        hold = ("sh", "-c", 'echo "$SOFTHCA_SYSFS"; exec cat')
+        keeper = self._stack.enter_context(
+            self.start(*hold, flags=self._options, stdin=subprocess.PIPE)
+        )
+        root = keeper.stdout.readline().strip()
+        assert root, keeper.stderr.read()
+        self.sysfs = Path(root)
+        return self
+
+    def __exit__(self, *error):
+        self._stack.close()
+
+    def start(self, *command, flags=(), **options):
+        return started(SOFTHCA, "run", "-n", self.name, *flags, "--", *command, **options)
+
+    def run(self, *command, flags=(), **options):
+        return softhca("run", "-n", self.name, *flags, "--", *command, **options)
+
+    def set(self, *arguments, **options):
+        return softhca("set", "-n", self.name, *arguments, **options)
+
+    def fault(self, *arguments, **options):
+        return softhca("fault", "-n", self.name, *arguments, **options)
+
+    def counter(self, name="port_xmit_data", device="softhca0", port=1):
+        path = f"/sys/class/infiniband/{device}/ports/{port}/counters/{name}"
+        return int(self.run("cat", path).stdout)
+
+    def pair(self, *command, server=(), client=(), flags=(), port_flag="-p", timeout=TIMEOUT):
+        """Runs a tool that meets over TCP as server and as client, and returns both results."""
+        port = free_port()
+        both = (*command, port_flag, port)
+        with self.start(*both, *server, flags=flags) as first:
+            wait_until(lambda: tcp_listening(port) or first.poll() is not None, "the server")
+            assert first.poll() is None, first.communicate()
+            second = self.run(*both, *client, "127.0.0.1", flags=flags, timeout=timeout)
+            return finish(first, timeout=timeout), second
