@@ -10,6 +10,11 @@
 /*
  * Combines count vectors of size bytes. op and type are the values of enum ibvx_calc_op and enum
  * ibvx_calc_type, and have passed softhca_calc_check().
+ *
+ * Floats add in list order, rounding to nearest and keeping subnormals, whatever the calling
+ * thread's floating-point mode; its mode and flags are left as they were. MIN and MAX put -0 below
+ * +0 and yield NaN if any input is one. Every NaN from those three is the positive quiet NaN with
+ * no payload. The other operations act on a float's bits.
  */
 void calc_vectors(unsigned int op, unsigned int type, void *out, const void *const *in,
 		  unsigned int count, size_t size);
