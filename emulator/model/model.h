@@ -17,6 +17,7 @@
 #define MODEL_MAX_GIDS 4096 /* of one port */
 #define MODEL_MAX_PKEYS 128
 #define MODEL_MAX_MEMBERS 16
+#define MODEL_MAX_LID 0xbfff /* the last unicast one */
 
 /* What the fabric's tables hold over all devices; no device's limit may be higher. */
 #define MODEL_MAX_QPS 131072
@@ -57,6 +58,50 @@ enum model_gid_type {
 	MODEL_GID_ROCE_V2,
 };
 
+/* The files of a port's counters/ folder. model_counter_names has their names. */
+enum model_counter {
+	MODEL_SYMBOL_ERROR,
+	MODEL_LINK_ERROR_RECOVERY,
+	MODEL_LINK_DOWNED,
+	MODEL_PORT_RCV_ERRORS,
+	MODEL_PORT_RCV_REMOTE_PHYSICAL_ERRORS,
+	MODEL_PORT_RCV_SWITCH_RELAY_ERRORS,
+	MODEL_PORT_XMIT_DISCARDS,
+	MODEL_PORT_XMIT_CONSTRAINT_ERRORS,
+	MODEL_PORT_RCV_CONSTRAINT_ERRORS,
+	MODEL_LOCAL_LINK_INTEGRITY_ERRORS,
+	MODEL_EXCESSIVE_BUFFER_OVERRUN_ERRORS,
+	MODEL_VL15_DROPPED,
+	MODEL_PORT_XMIT_WAIT,
+	MODEL_PORT_XMIT_DATA, /* the first that counts traffic, not trouble */
+	MODEL_PORT_RCV_DATA,
+	MODEL_PORT_XMIT_PACKETS,
+	MODEL_PORT_RCV_PACKETS,
+	MODEL_UNICAST_XMIT_PACKETS,
+	MODEL_UNICAST_RCV_PACKETS,
+	MODEL_MULTICAST_XMIT_PACKETS,
+	MODEL_MULTICAST_RCV_PACKETS,
+	MODEL_COUNTER_COUNT,
+};
+
+#define MODEL_ALL_COUNTERS ((1U << MODEL_COUNTER_COUNT) - 1)
+
+struct model_counters {
+	uint32_t missing; /* 1 << counter has no file; with MODEL_ALL_COUNTERS there is no folder */
+	bool no_pma;	  /* every file reads "N/A (no PMA)" */
+	uint64_t start[MODEL_COUNTER_COUNT]; /* what the fabric counts is added to these */
+};
+
+enum model_bond_mode {
+	MODEL_BOND_BALANCE_RR,
+	MODEL_BOND_ACTIVE_BACKUP,
+	MODEL_BOND_BALANCE_XOR,
+	MODEL_BOND_BROADCAST,
+	MODEL_BOND_8023AD,
+	MODEL_BOND_BALANCE_TLB,
+	MODEL_BOND_BALANCE_ALB,
+};
+
 struct model_gid {
 	bool used;
 	enum model_gid_type type;
@@ -73,10 +118,13 @@ struct model_member {
 struct model_port {
 	enum model_link_layer link_layer;
 	enum model_port_state state; /* as set; model_port_state() is what programs see */
-	uint32_t speed;		     /* active_speed_ex code */
+	uint8_t down_phys_state;     /* what model_port_phys_state() gives while it is down */
+	uint32_t speed;		     /* active_speed_ex code, perhaps one that nobody knows */
 	uint8_t width;		     /* active_width code */
-	uint16_t lid;
+	uint16_t lid;		     /* 0 on Ethernet, and until a subnet manager gives one */
+	uint8_t lmc;		     /* the port answers to 1 << lmc LIDs */
 	uint16_t sm_lid;
+	uint8_t sm_sl;
 	uint32_t mtu; /* bytes, 256 to 4096 */
 	uint32_t cap_flags;
 	uint16_t cap_flags2;
@@ -84,13 +132,15 @@ struct model_port {
 	uint16_t pkeys[MODEL_MAX_PKEYS];
 	uint32_t gid_count; /* slots, empty ones included */
 	struct model_gid *gids;
-	char netdev[IF_NAMESIZE]; /* "" on InfiniBand */
+	char netdev[IF_NAMESIZE]; /* "" on InfiniBand, and for "netdev: none" */
 	uint64_t mbps;		  /* of a plain Ethernet link */
 	uint64_t max_mbps;	  /* 0 for no cap */
-	uint8_t bond_mode;	  /* the kernel's number */
+	uint8_t bond_mode;	  /* enum model_bond_mode, the kernel's number */
 	uint32_t member_count;	  /* 0 unless a bond */
 	struct model_member members[MODEL_MAX_MEMBERS];
 	bool pace;
+	struct model_counters counters;
+	uint32_t given; /* enum model_given; only defaults.h reads it */
 };
 
 struct model_limits {
@@ -114,6 +164,7 @@ struct model_calc {
 
 struct model_pci {
 	char address[16]; /* "0000:17:00.0" */
+	uint16_t vendor, device;
 	int numa_node;
 	uint32_t link_mts, max_link_mts; /* megatransfers a second */
 	uint32_t link_width, max_link_width;
@@ -123,12 +174,14 @@ struct model_device {
 	char name[MODEL_NAME_SIZE];
 	char host[MODEL_NAME_SIZE]; /* "" for none */
 	bool present;
-	uint32_t
-		kernel_index; /* netlink's and rdma_cm's; a device gets a new one when it returns */
+	/* Netlink's and rdma_cm's. A device gets a new one when it returns. */
+	uint32_t kernel_index;
 	uint64_t node_guid, sys_image_guid; /* host byte order */
 	uint32_t vendor_id, vendor_part_id, hw_ver;
-	char fw_ver[64];
-	char board_id[128];
+	char node_desc[65];
+	char fw_ver[64];    /* "" is an empty line in sysfs, as on Soft-RoCE */
+	char board_id[128]; /* "" for no such file */
+	char hca_type[64];  /* "" for no such file */
 	uint64_t cap_flags;
 	struct model_pci pci;
 	struct model_limits limits;
@@ -137,22 +190,65 @@ struct model_device {
 	struct model_port *ports; /* port n is ports[n - 1] */
 };
 
+enum model_netdev_role {
+	MODEL_NETDEV_PORT,   /* a port's own; a bond if the port has members */
+	MODEL_NETDEV_MEMBER, /* of the port's bond */
+	MODEL_NETDEV_UPPER,  /* named only by a GID: a VLAN or the like, on top of the port's */
+};
+
+/*
+ * A network interface that the fabric names. What can change (speed, state, MTU, addresses) is
+ * read from its port. Several ports may share a plain one, and the first is its port. Each host
+ * has entries of its own, but a name has the same index on all of them.
+ */
+struct model_netdev {
+	char name[IF_NAMESIZE];
+	uint32_t index;
+	bool on_host; /* the host has one of this name, whose index and MAC address it keeps */
+	uint8_t mac[6];
+	enum model_netdev_role role;
+	uint32_t device;  /* in the fabric's devices */
+	uint32_t port;	  /* from 1 */
+	uint32_t member;  /* in the port's members */
+	uint16_t vlan_id; /* of an upper one named like "eth0.100" or "vlan100", else 0 */
+};
+
 /* Device i is served by /dev/infiniband/uverbs<i>. */
 struct model_fabric {
 	uint32_t without; /* enum model_without */
 	uint32_t device_count;
 	struct model_device *devices;
+	uint32_t netdev_count;
+	struct model_netdev *netdevs; /* sorted by name; no setting changes them */
 };
+
+extern const char *const model_counter_names[MODEL_COUNTER_COUNT];
+
+/* As in the kernel's bonding/mode. */
+const char *model_bond_mode_name(uint8_t mode);
 
 enum model_port_state model_port_state(const struct model_port *port);
 uint8_t model_port_phys_state(const struct model_port *port);
 uint64_t model_port_effective_mbps(const struct model_port *port);
+
+/* The link's own speed: before max_mbps, and whatever the port's state. 0 if it is unknown. */
+uint64_t model_port_link_mbps(const struct model_port *port);
+
+/* The usual netdev MTU from which a RoCE driver derives the port's. */
+uint32_t model_port_netdev_mtu(const struct model_port *port);
+
+/* NULL if the fabric names no such netdev on that host. An empty host sees them all. */
+const struct model_netdev *model_netdev_find(const struct model_fabric *fabric, const char *host,
+					     const char *name);
 
 /* The index that programs see for a netdev, declared or the host's. 0 if there is none. */
 uint32_t model_netdev_index(const struct model_fabric *fabric, const char *name);
 
 /* Whether a program run with --host sees the device. An empty host sees them all. */
 bool model_device_visible(const struct model_device *device, const char *host);
+
+/* Adds the words of a --without list to *without. Returns 0, or -EINVAL and says why in error. */
+int model_parse_without(const char *list, uint32_t *without, char *error, size_t error_size);
 
 /* The fabric of --devices and --roce. Returns 0 or a negative errno. */
 int model_fabric_default(struct model_fabric *fabric, uint32_t device_count, bool roce);
