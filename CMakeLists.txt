@@ -11,6 +11,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 option(SOFTHCA_WERROR "Treat warnings as errors" OFF)
+option(SOFTHCA_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
+set(SOFTHCA_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -22,6 +24,16 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     $<$<BOOL:${SOFTHCA_WERROR}>:-Werror>)
 include_directories(include)
+
+if(SOFTHCA_SANITIZE)
+  add_compile_options(-fsanitize=${SOFTHCA_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SOFTHCA_SANITIZE})
+endif()
+if(SOFTHCA_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
 
 pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
 
