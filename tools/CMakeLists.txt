@@ -1,1 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+
+# Linking this also lets a target name the command's headers, as in "runtime/client.h".
+add_library(softhca_cli STATIC cli.c)
+target_include_directories(softhca_cli PUBLIC .)
+
+add_executable(softhca main.c)
+target_compile_definitions(softhca PRIVATE SOFTHCA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(softhca PRIVATE softhca_cli)
+
+# Each folder adds its sources to the command, or makes a library for it.
+add_subdirectory(runtime)

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "runtime/folder.h"
+
+#include "cli.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PREFIX "softhca-fabric-"
+#define RANDOM_DIGITS 16
+#define NAME_MAX_LENGTH 128
+#define WALK_DESCRIPTORS 4
+
+bool runtime_check_name(const char *name)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)name[length]) || (length && name[length] == '.') ||
+	       (length && name[length] == '-') || name[length] == '_')
+		length++;
+	if (length && length <= NAME_MAX_LENGTH && !name[length])
+		return true;
+	cli_error(
+		"'%s' cannot name a fabric: use up to %d letters, digits, '_' and, after the first, '.' and '-'",
+		name, NAME_MAX_LENGTH);
+	return false;
+}
+
+/* The owner of a folder can replace what is in it, whatever the modes say. */
+static bool check_chosen_base(const char *chosen, char base[PATH_MAX], bool create)
+{
+	struct stat status;
+
+	if ((create && mkdir(chosen, 0700) && errno != EEXIST) || !realpath(chosen, base) ||
+	    stat(base, &status)) {
+		cli_error("cannot use " ENV_RUNTIME_DIR "=%s: %s", chosen, strerror(errno));
+		return false;
+	}
+	if (status.st_uid != geteuid() && status.st_uid != 0) {
+		cli_error("cannot use " ENV_RUNTIME_DIR "=%s: it belongs to another user", chosen);
+		return false;
+	}
+	return true;
+}
+
+bool runtime_find_base(char base[PATH_MAX], bool create)
+{
+	/* Not $TMPDIR or $XDG_RUNTIME_DIR: runs from a login and from cron must meet. */
+	static const char *const usual[] = { "/dev/shm", "/tmp" };
+	const char *chosen = getenv(ENV_RUNTIME_DIR);
+
+	if (chosen && *chosen)
+		return check_chosen_base(chosen, base, create);
+	for (size_t i = 0; i < sizeof(usual) / sizeof(usual[0]); i++)
+		if (!access(usual[i], R_OK | W_OK | X_OK) && realpath(usual[i], base))
+			return true;
+	cli_error("cannot write to /dev/shm or /tmp; name another folder in " ENV_RUNTIME_DIR);
+	return false;
+}
+
+/* The fabric's name within a folder's: "" for a private fabric, NULL for any other file. */
+static const char *fabric_name(const char *entry)
+{
+	if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0)
+		return NULL;
+	entry += strlen(PREFIX);
+	if (strspn(entry, "0123456789abcdef") != RANDOM_DIGITS)
+		return NULL;
+	entry += RANDOM_DIGITS;
+	if (*entry == '-')
+		return entry + 1;
+	return *entry ? NULL : entry;
+}
+
+/* Returns 0, -EWOULDBLOCK if the folder is in use, or -ENOENT if it is gone or not ours. */
+static int lock_folder(struct runtime_folder *folder)
+{
+	struct stat status;
+	int error = 0;
+
+	folder->lock = open(folder->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (folder->lock < 0)
+		return errno == EACCES || errno == ENOTDIR || errno == ELOOP ? -ENOENT : -errno;
+	if (fstat(folder->lock, &status) || status.st_uid != geteuid() || (status.st_mode & 077))
+		error = -ENOENT;
+	else if (flock(folder->lock, LOCK_EX | LOCK_NB) || access(folder->path, F_OK))
+		error = -errno;
+	if (error)
+		close(folder->lock);
+	return error;
+}
+
+/* As runtime_folder_find(), but blind to the folder at own. */
+static int scan(const char *base, const char *name, const char *own, char path[PATH_MAX])
+{
+	DIR *listing = opendir(base);
+	const struct dirent *entry;
+	int result = -ENOENT;
+
+	if (!listing)
+		return -errno;
+	while ((entry = readdir(listing))) {
+		const char *its_name = fabric_name(entry->d_name);
+		struct runtime_folder other;
+		int error;
+
+		if (!its_name ||
+		    snprintf(other.path, PATH_MAX, "%s/%s", base, entry->d_name) >= PATH_MAX ||
+		    !strcmp(other.path, own))
+			continue;
+		error = lock_folder(&other);
+		if (!error) {
+			runtime_folder_remove(&other);
+		} else if (error != -ENOENT && name && !strcmp(name, its_name)) {
+			result = error == -EWOULDBLOCK ? 0 : error;
+			memcpy(path, other.path, PATH_MAX);
+		}
+	}
+	closedir(listing);
+	return result;
+}
+
+int runtime_folder_find(const char *base, const char *name, char path[PATH_MAX])
+{
+	return scan(base, name, "", path);
+}
+
+static int make_locked(const char *base, const char *name, struct runtime_folder *folder)
+{
+	uint64_t unique;
+	int error;
+
+	if (getrandom(&unique, sizeof(unique), 0) < 0)
+		return -errno;
+	if (snprintf(folder->path, PATH_MAX, "%s/" PREFIX "%0*" PRIx64 "%s%s", base, RANDOM_DIGITS,
+		     unique, name ? "-" : "", name ? name : "") >= PATH_MAX)
+		return -ENAMETOOLONG;
+	if (mkdir(folder->path, 0700))
+		return -errno;
+	error = lock_folder(folder);
+	if (error)
+		rmdir(folder->path);
+	/* Until it is locked, another run may take it for a dead fabric's. */
+	return error == -ENOENT ? -EAGAIN : error;
+}
+
+int runtime_folder_create(const char *base, const char *name, struct runtime_folder *folder)
+{
+	char rival[PATH_MAX];
+	int error = make_locked(base, name, folder);
+
+	if (error || !name)
+		return error;
+	/* Each claims first and looks second, so of two rivals at least one sees the other. */
+	error = scan(base, name, folder->path, rival);
+	if (error == -ENOENT)
+		return 0;
+	runtime_folder_remove(folder);
+	return error ? error : -EAGAIN;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	(void)status;
+	(void)walk;
+	unlinkat(AT_FDCWD, path, type == FTW_DP || type == FTW_DNR ? AT_REMOVEDIR : 0);
+	return 0;
+}
+
+void runtime_folder_remove(struct runtime_folder *folder)
+{
+	nftw(folder->path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+	close(folder->lock);
+}
