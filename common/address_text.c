@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "address_text.h"
+
+#include <arpa/inet.h>
+#include <endian.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
+
+static void format_groups(const uint8_t *bytes, size_t count, char *text)
+{
+	for (size_t i = 0; i < count; i += 2)
+		text += snprintf(text, sizeof(":0000"), "%s%02x%02x", i ? ":" : "", bytes[i],
+				 bytes[i + 1]);
+}
+
+void softhca_gid_format(const uint8_t gid[16], char text[SOFTHCA_GID_TEXT_SIZE])
+{
+	format_groups(gid, 16, text);
+}
+
+void softhca_gid_format_short(const uint8_t gid[16], char text[SOFTHCA_GID_TEXT_SIZE])
+{
+	if (softhca_gid_is_ipv4(gid))
+		inet_ntop(AF_INET, gid + sizeof(ipv4_prefix), text, SOFTHCA_GID_TEXT_SIZE);
+	else
+		inet_ntop(AF_INET6, gid, text, SOFTHCA_GID_TEXT_SIZE);
+}
+
+int softhca_gid_parse(const char *text, uint8_t gid[16])
+{
+	if (inet_pton(AF_INET6, text, gid) == 1)
+		return 0;
+	if (inet_pton(AF_INET, text, gid + sizeof(ipv4_prefix)) != 1)
+		return EINVAL;
+	memcpy(gid, ipv4_prefix, sizeof(ipv4_prefix));
+	return 0;
+}
+
+bool softhca_gid_is_empty(const uint8_t gid[16])
+{
+	static const uint8_t zero[16], bare_prefix[16] = { 0xfe, 0x80 };
+
+	return !memcmp(gid, zero, 16) || !memcmp(gid, bare_prefix, 16);
+}
+
+bool softhca_gid_is_ipv4(const uint8_t gid[16])
+{
+	return !memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix));
+}
+
+bool softhca_gid_is_link_local(const uint8_t gid[16])
+{
+	if (softhca_gid_is_ipv4(gid))
+		return gid[12] == 169 && gid[13] == 254;
+	return gid[0] == 0xfe && (gid[1] & 0xc0) == 0x80;
+}
+
+void softhca_guid_format(uint64_t guid, char text[SOFTHCA_GUID_TEXT_SIZE])
+{
+	uint64_t big_endian = htobe64(guid);
+
+	format_groups((const uint8_t *)&big_endian, sizeof(big_endian), text);
+}
+
+int softhca_guid_parse(const char *text, uint64_t *guid)
+{
+	static const char hex[] = "0123456789abcdefABCDEF";
+	char digits[17] = "";
+	size_t group;
+
+	if (text[0] == '0' && (text[1] == 'x' || text[1] == 'X'))
+		text += 2;
+	group = strspn(text, hex);
+	if (group != 2 && group != 4 && group != 16)
+		return EINVAL;
+	for (size_t count = 0; count < 16; count += group, text += group + 1) {
+		if (strspn(text, hex) != group || text[group] != (count + group < 16 ? ':' : '\0'))
+			return EINVAL;
+		memcpy(digits + count, text, group);
+	}
+	*guid = strtoull(digits, NULL, 16);
+	return 0;
+}
