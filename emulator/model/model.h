@@ -13,8 +13,9 @@
 
 #define MODEL_NAME_SIZE 64
 #define MODEL_MAX_DEVICES 1024
-#define MODEL_MAX_PORTS 16  /* of one device */
-#define MODEL_MAX_GIDS 4096 /* of one port */
+#define MODEL_MAX_PORTS 16	     /* of one device */
+#define MODEL_MAX_GIDS 4096	     /* of one port */
+#define MODEL_MAX_TOTAL_GIDS 1048576 /* slots, over all ports */
 #define MODEL_MAX_PKEYS 128
 #define MODEL_MAX_MEMBERS 16
 #define MODEL_MAX_LID 0xbfff /* the last unicast one */
@@ -92,16 +93,6 @@ struct model_counters {
 	uint64_t start[MODEL_COUNTER_COUNT]; /* what the fabric counts is added to these */
 };
 
-enum model_bond_mode {
-	MODEL_BOND_BALANCE_RR,
-	MODEL_BOND_ACTIVE_BACKUP,
-	MODEL_BOND_BALANCE_XOR,
-	MODEL_BOND_BROADCAST,
-	MODEL_BOND_8023AD,
-	MODEL_BOND_BALANCE_TLB,
-	MODEL_BOND_BALANCE_ALB,
-};
-
 struct model_gid {
 	bool used;
 	enum model_gid_type type;
@@ -135,12 +126,12 @@ struct model_port {
 	char netdev[IF_NAMESIZE]; /* "" on InfiniBand, and for "netdev: none" */
 	uint64_t mbps;		  /* of a plain Ethernet link */
 	uint64_t max_mbps;	  /* 0 for no cap */
-	uint8_t bond_mode;	  /* enum model_bond_mode, the kernel's number */
+	uint8_t bond_mode;	  /* SOFTHCA_BOND_*, the kernel's number */
 	uint32_t member_count;	  /* 0 unless a bond */
 	struct model_member members[MODEL_MAX_MEMBERS];
 	bool pace;
 	struct model_counters counters;
-	uint32_t given; /* enum model_given; only defaults.h reads it */
+	uint32_t given; /* enum model_given, of defaults.h */
 };
 
 struct model_limits {
@@ -223,9 +214,6 @@ struct model_fabric {
 };
 
 extern const char *const model_counter_names[MODEL_COUNTER_COUNT];
-
-/* As in the kernel's bonding/mode. */
-const char *model_bond_mode_name(uint8_t mode);
 
 enum model_port_state model_port_state(const struct model_port *port);
 uint8_t model_port_phys_state(const struct model_port *port);

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the host's own network interfaces offer a RoCE port. */
+#include "internal.h"
+
+#include <netinet/in.h>
+#include <netpacket/packet.h>
+#include <string.h>
+
+static int family_of(const struct ifaddrs *entry)
+{
+	return entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+}
+
+/* 0 if the entry is no candidate. An alias, such as "eth0:1", is no interface of its own. */
+static int merit(const struct ifaddrs *entry)
+{
+	int family = family_of(entry);
+
+	if ((family != AF_INET && family != AF_INET6) || !(entry->ifa_flags & IFF_UP) ||
+	    entry->ifa_flags & IFF_LOOPBACK || strchr(entry->ifa_name, ':'))
+		return 0;
+	if (family == AF_INET6 &&
+	    IN6_IS_ADDR_LINKLOCAL(&((const struct sockaddr_in6 *)entry->ifa_addr)->sin6_addr))
+		return 0;
+	return 1 + (entry->ifa_flags & IFF_RUNNING ? 4 : 0) + (family == AF_INET ? 2 : 0) +
+	       !(entry->ifa_flags & IFF_POINTOPOINT);
+}
+
+const char *model_host_best_netdev(const struct ifaddrs *host)
+{
+	const struct ifaddrs *best = NULL;
+
+	for (; host; host = host->ifa_next)
+		if (merit(host) > (best ? merit(best) : 0))
+			best = host;
+	return best ? best->ifa_name : "lo";
+}
+
+static const struct sockaddr_ll *link_of(const struct ifaddrs *entry)
+{
+	return family_of(entry) == AF_PACKET ? (const struct sockaddr_ll *)entry->ifa_addr : NULL;
+}
+
+void model_host_describe(const struct ifaddrs *host, struct model_netdev *netdev)
+{
+	for (; host; host = host->ifa_next) {
+		const struct sockaddr_ll *link = link_of(host);
+
+		if (strcmp(host->ifa_name, netdev->name) != 0)
+			continue;
+		netdev->on_host = true;
+		if (!link)
+			continue;
+		netdev->index = link->sll_ifindex;
+		if (link->sll_halen == sizeof(netdev->mac))
+			memcpy(netdev->mac, link->sll_addr, sizeof(netdev->mac));
+	}
+	/* A tunnel has no link address, and so no entry with its index. */
+	if (netdev->on_host && !netdev->index)
+		netdev->index = if_nametoindex(netdev->name);
+}
+
+uint32_t model_host_last_index(const struct ifaddrs *host)
+{
+	uint32_t last = 0;
+
+	for (; host; host = host->ifa_next)
+		if (link_of(host) && (uint32_t)link_of(host)->sll_ifindex > last)
+			last = link_of(host)->sll_ifindex;
+	return last;
+}
+
+bool model_host_address(const struct ifaddrs *entry, const char *netdev, uint8_t gid[16])
+{
+	size_t length = strcspn(entry->ifa_name, ":");
+
+	if (strncmp(entry->ifa_name, netdev, length) != 0 || netdev[length])
+		return false;
+	if (family_of(entry) == AF_INET6) {
+		memcpy(gid, &((const struct sockaddr_in6 *)entry->ifa_addr)->sin6_addr, 16);
+		return true;
+	}
+	if (family_of(entry) != AF_INET)
+		return false;
+	memset(gid, 0, 10);
+	memset(gid + 10, 0xff, 2);
+	memcpy(gid + 12, &((const struct sockaddr_in *)entry->ifa_addr)->sin_addr, 4);
+	return true;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The steps of model_fabric_complete(). Each returns 0 or a negative errno. */
+#ifndef EMULATOR_MODEL_INTERNAL_H
+#define EMULATOR_MODEL_INTERNAL_H
+
+#include "defaults.h"
+
+#include <ifaddrs.h>
+
+/* Names, GUIDs, PCI addresses and LIDs, each unlike all others. */
+int model_assign_identities(struct model_fabric *fabric);
+
+/* host is the list from getifaddrs(), or NULL if that failed or no port needs it. */
+void model_assign_netdevs(struct model_fabric *fabric, const struct ifaddrs *host);
+void model_resolve_gid_netdevs(struct model_fabric *fabric);
+int model_list_netdevs(struct model_fabric *fabric, const struct ifaddrs *host);
+void model_assign_gids(struct model_fabric *fabric, const struct ifaddrs *host);
+
+/* The interface that a RoCE port sits on by default. */
+const char *model_host_best_netdev(const struct ifaddrs *host);
+
+/* Fills in on_host, and the index and MAC address if so. */
+void model_host_describe(const struct ifaddrs *host, struct model_netdev *netdev);
+uint32_t model_host_last_index(const struct ifaddrs *host);
+
+/* Whether the entry is an address of that netdev, and if so its GID. */
+bool model_host_address(const struct ifaddrs *entry, const char *netdev, uint8_t gid[16]);
+
+/* A locally administered address, different for each number. */
+void model_invent_mac(uint32_t number, uint8_t mac[6]);
+
+#endif

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The fabric's table of network interfaces. */
+#include "internal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Leaves room for the interfaces that the host makes while the fabric runs. */
+#define INDEX_GAP 1000
+#define MAX_VLAN_ID 4094
+
+static bool port_names(const struct model_port *port, const char *name)
+{
+	for (uint32_t i = 0; i < port->member_count; i++)
+		if (!strcmp(port->members[i].name, name))
+			return true;
+	return !strcmp(port->netdev, name);
+}
+
+static bool any_port_names(const struct model_fabric *fabric, const char *name)
+{
+	for (uint32_t i = 0; i < fabric->device_count; i++)
+		for (uint32_t p = 0; p < fabric->devices[i].port_count; p++)
+			if (port_names(&fabric->devices[i].ports[p], name))
+				return true;
+	return false;
+}
+
+static bool any_bond_names(const struct model_fabric *fabric, const char *name)
+{
+	for (uint32_t i = 0; i < fabric->device_count; i++)
+		for (uint32_t p = 0; p < fabric->devices[i].port_count; p++)
+			if (fabric->devices[i].ports[p].member_count &&
+			    port_names(&fabric->devices[i].ports[p], name))
+				return true;
+	return false;
+}
+
+static void invent_name(const struct model_fabric *fabric, const char *stem, uint32_t *next,
+			char name[IF_NAMESIZE])
+{
+	char unused[IF_NAMESIZE];
+
+	do {
+		snprintf(unused, sizeof(unused), "%.4s%u", stem, (*next)++);
+	} while (any_port_names(fabric, unused));
+	memcpy(name, unused, sizeof(unused));
+}
+
+void model_assign_netdevs(struct model_fabric *fabric, const struct ifaddrs *host)
+{
+	const char *best = model_host_best_netdev(host);
+	bool shadowed = any_bond_names(fabric, best);
+	uint32_t bonds = 0, others = 0;
+
+	for (uint32_t i = 0; i < fabric->device_count; i++) {
+		for (uint32_t p = 0; p < fabric->devices[i].port_count; p++) {
+			struct model_port *port = &fabric->devices[i].ports[p];
+
+			if (port->link_layer != MODEL_ETHERNET || port->given & MODEL_GIVEN_NETDEV)
+				continue;
+			if (port->member_count)
+				invent_name(fabric, "bond", &bonds, port->netdev);
+			else if (shadowed)
+				invent_name(fabric, "roce", &others, port->netdev);
+			else
+				snprintf(port->netdev, sizeof(port->netdev), "%s", best);
+		}
+	}
+}
+
+static uint16_t vlan_id_of(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	const char *digits = dot ? dot + 1 : strncmp(name, "vlan", 4) ? "" : name + 4;
+	unsigned long id = strtoul(digits, NULL, 10);
+
+	return !digits[strspn(digits, "0123456789")] && id <= MAX_VLAN_ID ? id : 0;
+}
+
+struct listing {
+	struct model_fabric *fabric;
+	uint32_t capacity;
+	bool failed;
+};
+
+static void list_netdev(struct listing *listing, const char *name, struct model_netdev place)
+{
+	struct model_fabric *fabric = listing->fabric;
+
+	if (!name[0] || listing->failed)
+		return;
+	if (fabric->netdev_count == listing->capacity) {
+		struct model_netdev *more;
+
+		listing->capacity = 2 * listing->capacity + 8;
+		more = reallocarray(fabric->netdevs, listing->capacity, sizeof(*more));
+		listing->failed = !more;
+		if (!more)
+			return;
+		fabric->netdevs = more;
+	}
+	snprintf(place.name, sizeof(place.name), "%s", name);
+	if (place.role == MODEL_NETDEV_UPPER)
+		place.vlan_id = vlan_id_of(name);
+	fabric->netdevs[fabric->netdev_count++] = place;
+}
+
+static void list_port(struct listing *listing, uint32_t device, uint32_t number)
+{
+	const struct model_port *port = &listing->fabric->devices[device].ports[number - 1];
+	struct model_netdev place = { .role = MODEL_NETDEV_PORT, .device = device, .port = number };
+
+	list_netdev(listing, port->netdev, place);
+	place.role = MODEL_NETDEV_UPPER;
+	for (uint32_t i = 0; i < port->gid_count; i++)
+		if (strcmp(port->gids[i].netdev, port->netdev) != 0)
+			list_netdev(listing, port->gids[i].netdev, place);
+	place.role = MODEL_NETDEV_MEMBER;
+	for (; place.member < port->member_count; place.member++)
+		list_netdev(listing, port->members[place.member].name, place);
+}
+
+static int compare_numbers(uint32_t a, uint32_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int compare_name_and_host(const struct model_fabric *fabric, const struct model_netdev *a,
+				 const struct model_netdev *b)
+{
+	return strcmp(a->name, b->name) ?:
+		       strcmp(fabric->devices[a->device].host, fabric->devices[b->device].host);
+}
+
+/* Of the mentions of one netdev, the one that says most about it comes first. */
+static int compare_mentions(const void *first, const void *second, void *fabric)
+{
+	const struct model_netdev *a = first, *b = second;
+	int order = compare_name_and_host(fabric, a, b);
+
+	order = order ?: compare_numbers(a->role, b->role);
+	order = order ?: compare_numbers(a->device, b->device);
+	return order ?: compare_numbers(a->port, b->port);
+}
+
+void model_invent_mac(uint32_t number, uint8_t mac[6])
+{
+	const uint8_t invented[6] = { 0x02, 0x53, number >> 24, number >> 16, number >> 8, number };
+
+	memcpy(mac, invented, sizeof(invented));
+}
+
+static void number_netdevs(struct model_fabric *fabric, const struct ifaddrs *host)
+{
+	uint32_t next_index = model_host_last_index(host) + INDEX_GAP;
+
+	for (uint32_t i = 0; i < fabric->netdev_count; i++) {
+		struct model_netdev *netdev = &fabric->netdevs[i];
+
+		model_invent_mac(i + 1, netdev->mac);
+		model_host_describe(host, netdev);
+		if (i && !strcmp(netdev->name, netdev[-1].name))
+			netdev->index = netdev[-1].index;
+		else if (!netdev->index)
+			netdev->index = next_index++;
+	}
+}
+
+int model_list_netdevs(struct model_fabric *fabric, const struct ifaddrs *host)
+{
+	struct listing listing = { .fabric = fabric };
+	uint32_t kept = 1;
+
+	for (uint32_t i = 0; i < fabric->device_count; i++)
+		for (uint32_t port = 1; port <= fabric->devices[i].port_count; port++)
+			list_port(&listing, i, port);
+	if (listing.failed)
+		return -ENOMEM;
+	if (!fabric->netdev_count)
+		return 0;
+
+	qsort_r(fabric->netdevs, fabric->netdev_count, sizeof(*fabric->netdevs), compare_mentions,
+		fabric);
+	for (uint32_t i = 1; i < fabric->netdev_count; i++)
+		if (compare_name_and_host(fabric, &fabric->netdevs[kept - 1], &fabric->netdevs[i]))
+			fabric->netdevs[kept++] = fabric->netdevs[i];
+	fabric->netdev_count = kept;
+	number_netdevs(fabric, host);
+	return 0;
+}
+
+const struct model_netdev *model_netdev_find(const struct model_fabric *fabric, const char *host,
+					     const char *name)
+{
+	uint32_t low = 0, high = fabric->netdev_count;
+
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+
+		if (strcmp(fabric->netdevs[middle].name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < fabric->netdev_count && !strcmp(fabric->netdevs[low].name, name); low++)
+		if (model_device_visible(&fabric->devices[fabric->netdevs[low].device], host))
+			return &fabric->netdevs[low];
+	return NULL;
+}
+
+uint32_t model_netdev_index(const struct model_fabric *fabric, const char *name)
+{
+	const struct model_netdev *netdev = model_netdev_find(fabric, "", name);
+
+	if (netdev)
+		return netdev->index;
+	return name[0] ? if_nametoindex(name) : 0;
+}

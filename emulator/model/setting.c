@@ -1,0 +1,275 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The keys of "softhca set". */
+#include "defaults.h"
+#include "values.h"
+
+#include <link_rate.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_SETTING 256
+
+struct setting {
+	const struct model_fabric *fabric;
+	struct model_device *device;
+	struct model_port *port;
+	const char *item; /* after the dot: a member's name or an index */
+	char *value;
+	uint64_t number; /* the value, for a key that has a parser */
+	const struct model_error *error;
+};
+
+static int set_present(struct setting *setting)
+{
+	setting->device->present = setting->number;
+	return 0;
+}
+
+/* As the subnet manager does before it lets a port past INIT. */
+static void give_lid(const struct setting *setting)
+{
+	struct model_port *port = setting->port;
+
+	for (uint32_t lid = 1U << port->lmc; lid <= MODEL_MAX_LID; lid += 1U << port->lmc) {
+		port->lid = lid;
+		if (!model_lid_owner(setting->fabric, setting->device, port))
+			return;
+	}
+	port->lid = 0;
+}
+
+static int set_state(struct setting *setting)
+{
+	struct model_port *port = setting->port;
+
+	if (port->link_layer == MODEL_INFINIBAND && !port->lid && port->state < MODEL_PORT_ARMED &&
+	    setting->number >= MODEL_PORT_ARMED)
+		give_lid(setting);
+	port->state = setting->number;
+	return 0;
+}
+
+static int follow_lanes(struct model_port *port)
+{
+	if (port->link_layer == MODEL_ETHERNET && !port->member_count)
+		port->mbps = softhca_link_mbps(port->speed, port->width) ?: port->mbps;
+	model_port_announce_rate(port);
+	return 0;
+}
+
+static int set_speed(struct setting *setting)
+{
+	setting->port->speed = setting->number;
+	return follow_lanes(setting->port);
+}
+
+static int set_width(struct setting *setting)
+{
+	setting->port->width = setting->number;
+	return follow_lanes(setting->port);
+}
+
+static int set_lid(struct setting *setting)
+{
+	struct model_port *port = setting->port;
+
+	if (port->link_layer != MODEL_INFINIBAND)
+		return model_fail(setting->error, "an Ethernet port has no LID");
+	if (model_parse_number(setting->value, 0, MODEL_MAX_LID, &setting->number, setting->error))
+		return -EINVAL;
+	port->lid = setting->number;
+	return model_check_lid(setting->fabric, setting->device, port, setting->error);
+}
+
+static int set_mtu(struct setting *setting)
+{
+	setting->port->mtu = setting->number;
+	return 0;
+}
+
+static int set_gbps(struct setting *setting)
+{
+	struct model_port *port = setting->port;
+
+	if (port->link_layer != MODEL_ETHERNET)
+		return model_fail(setting->error,
+				  "an InfiniBand port's rate follows speed, width and max_gbps");
+	if (port->member_count)
+		return model_fail(setting->error,
+				  "a bond's rate follows its members (member.%s=down) and max_gbps",
+				  port->members[0].name);
+	port->mbps = setting->number;
+	model_port_derive_rate(port, port->mbps);
+	return 0;
+}
+
+static int set_max_gbps(struct setting *setting)
+{
+	setting->port->max_mbps = setting->number;
+	return 0;
+}
+
+static int set_pace(struct setting *setting)
+{
+	setting->port->pace = setting->number;
+	return 0;
+}
+
+static int set_member(struct setting *setting)
+{
+	struct model_word names[MODEL_MAX_MEMBERS + 1] = { 0 };
+	struct model_port *port = setting->port;
+
+	if (!port->member_count)
+		return model_fail(setting->error, "the port is not on a bond");
+	for (uint32_t i = 0; i < port->member_count; i++) {
+		/* Unlike keywords, netdevs that differ in a dot or in case are different. */
+		if (!strcmp(port->members[i].name, setting->item)) {
+			port->members[i].up = setting->number;
+			return 0;
+		}
+		names[i] = (struct model_word){ port->members[i].name, i };
+	}
+	return model_fail_word(names, "member", setting->item, setting->error);
+}
+
+static int set_gid_netdev(const struct setting *setting, const char *name, struct model_gid *gid)
+{
+	if (model_is_none(name))
+		name = "";
+	else if (setting->port->link_layer != MODEL_ETHERNET)
+		return model_fail(setting->error, "an InfiniBand GID has no netdev");
+	else if (!model_netdev_find(setting->fabric, setting->device->host, name))
+		return model_fail(setting->error, "the fabric has no netdev " MODEL_QUOTE, name);
+	snprintf(gid->netdev, sizeof(gid->netdev), "%s", name);
+	return 0;
+}
+
+static int set_gid(struct setting *setting)
+{
+	struct model_port *port = setting->port;
+	struct model_gid gid = {
+		.type = port->link_layer == MODEL_ETHERNET ? MODEL_GID_ROCE_V2 : MODEL_GID_IB,
+	};
+	const char *address = strsep(&setting->value, ",");
+	const char *type = strsep(&setting->value, ",");
+	uint64_t index;
+
+	if (model_parse_number(setting->item, 0, port->gid_count - 1, &index, setting->error))
+		return model_fail_in(setting->error, "the index");
+	if (!address[0])
+		return model_fail(setting->error, "an address, or 'none', is missing");
+	if (model_parse_gid(port, address, &gid, setting->error) ||
+	    (type && model_parse_gid_type(port, type, &gid, setting->error)) ||
+	    set_gid_netdev(setting, setting->value ? setting->value : port->netdev, &gid))
+		return -EINVAL;
+	port->gids[index] = gid.used ? gid : (struct model_gid){ 0 };
+	return 0;
+}
+
+static int set_pkey(struct setting *setting)
+{
+	struct model_port *port = setting->port;
+	uint64_t index;
+
+	if (model_parse_number(setting->item, 0, port->pkey_count - 1, &index, setting->error))
+		return model_fail_in(setting->error, "the index");
+	if (!model_is_none(setting->value) &&
+	    model_parse_number(setting->value, 0, UINT16_MAX, &setting->number, setting->error))
+		return -EINVAL;
+	port->pkeys[index] = setting->number;
+	return 0;
+}
+
+static const struct key {
+	const char *name;
+	int (*parse)(const char *text, uint64_t *value, const struct model_error *error);
+	int (*apply)(struct setting *setting);
+	const char *example; /* of a key that names an item */
+} keys[] = {
+	{ "state", model_parse_state, set_state, NULL },
+	{ "speed", model_parse_speed, set_speed, NULL },
+	{ "width", model_parse_width, set_width, NULL },
+	{ "lid", NULL, set_lid, NULL },
+	{ "mtu", model_parse_mtu, set_mtu, NULL },
+	{ "gbps", model_parse_gbps, set_gbps, NULL },
+	{ "max_gbps", model_parse_max_gbps, set_max_gbps, NULL },
+	{ "pace", model_parse_bool, set_pace, NULL },
+	{ "member", model_parse_up, set_member, "member.eth1=down" },
+	{ "gid", NULL, set_gid, "gid.4=192.0.2.1,roce-v2" },
+	{ "pkey", NULL, set_pkey, "pkey.1=0x8001" },
+	{ "present", model_parse_bool, set_present, NULL },
+};
+
+#define KEY_COUNT (sizeof(keys) / sizeof(keys[0]))
+
+static const struct key *find_key(const char *name, const struct model_error *error)
+{
+	struct model_word names[KEY_COUNT + 1] = { 0 };
+	uint64_t index;
+
+	for (size_t i = 0; i < KEY_COUNT; i++)
+		names[i] = (struct model_word){ keys[i].name, i };
+	return model_parse_word(names, "key", name, &index, error) ? NULL : &keys[index];
+}
+
+static int choose_port(struct setting *setting, const struct key *key, uint32_t port)
+{
+	struct model_device *device = setting->device;
+
+	if (key->apply == set_present)
+		return port ? model_fail(setting->error,
+					 "it is a key of the device: name '%s' alone",
+					 device->name) :
+			      0;
+	if (port > device->port_count)
+		return model_fail(setting->error, "%s has no port %u", device->name, port);
+	if (!port && device->port_count > 1)
+		return model_fail(setting->error, "%s has %u ports: name one, as in '%s/1'",
+				  device->name, device->port_count, device->name);
+	setting->port = &device->ports[port ? port - 1 : 0];
+	return 0;
+}
+
+static int apply(struct setting *setting, const struct key *key, uint32_t port)
+{
+	if (key->example && !setting->item)
+		return model_fail(setting->error, "say which one, as in '%s'", key->example);
+	if (!key->example && setting->item)
+		return model_fail(setting->error, "nothing may follow this key after a dot");
+	if (!setting->value[0])
+		return model_fail(setting->error, "the value is missing");
+	if (choose_port(setting, key, port) ||
+	    (key->parse && key->parse(setting->value, &setting->number, setting->error)))
+		return -EINVAL;
+	return key->apply(setting);
+}
+
+int model_apply_setting(const struct model_fabric *fabric, struct model_device *device,
+			uint32_t port, const char *setting, char *error, size_t error_size)
+{
+	const struct model_error report = { error, error_size };
+	struct setting parts = { .fabric = fabric, .device = device, .error = &report };
+	char copy[MAX_SETTING], *item = copy;
+	const struct key *key;
+	int key_length;
+
+	if (strlen(setting) >= sizeof(copy))
+		return model_fail(&report, MODEL_QUOTE " is too long for a setting", setting);
+	memcpy(copy, setting, strlen(setting) + 1);
+	parts.value = strchr(copy, '=');
+	if (!parts.value)
+		return model_fail(&report, MODEL_QUOTE " is not KEY=VALUE, such as state=down",
+				  setting);
+	key_length = parts.value - copy;
+	*parts.value++ = '\0';
+	key = find_key(strsep(&item, "."), &report);
+	if (!key)
+		return -EINVAL;
+	parts.item = item;
+	if (apply(&parts, key, port))
+		return model_fail_in(&report, "%.*s", key_length, setting);
+	return 0;
+}

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The parsers of values.h that read words, addresses and names. */
+#include "values.h"
+
+#include <address_text.h>
+#include <link_rate.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+const struct model_word model_without_words[] = {
+	{ "port-speed", MODEL_WITHOUT_PORT_SPEED },
+	{ "gid-ioctl", MODEL_WITHOUT_GID_IOCTL },
+	{ "netlink", MODEL_WITHOUT_NETLINK },
+	{ "ioctl", MODEL_WITHOUT_IOCTL },
+	{ "calc", MODEL_WITHOUT_CALC },
+	{ NULL, 0 },
+};
+
+const struct model_word model_link_layer_words[] = {
+	{ "infiniband", MODEL_INFINIBAND }, { "ethernet", MODEL_ETHERNET },
+	{ "ib", MODEL_INFINIBAND },	    { "eth", MODEL_ETHERNET },
+	{ "roce", MODEL_ETHERNET },	    { "roce-v1", MODEL_ETHERNET },
+	{ "roce-v2", MODEL_ETHERNET },	    { NULL, 0 },
+};
+
+const struct model_word model_state_words[] = {
+	{ "down", MODEL_PORT_DOWN },
+	{ "init", MODEL_PORT_INIT },
+	{ "armed", MODEL_PORT_ARMED },
+	{ "active", MODEL_PORT_ACTIVE },
+	{ "up", MODEL_PORT_ACTIVE },
+	/* As ibstat, ibv_devinfo and sysfs print them. */
+	{ "initializing", MODEL_PORT_INIT },
+	{ "port_down", MODEL_PORT_DOWN },
+	{ "port_init", MODEL_PORT_INIT },
+	{ "port_armed", MODEL_PORT_ARMED },
+	{ "port_active", MODEL_PORT_ACTIVE },
+	{ "1: down", MODEL_PORT_DOWN },
+	{ "2: init", MODEL_PORT_INIT },
+	{ "3: armed", MODEL_PORT_ARMED },
+	{ "4: active", MODEL_PORT_ACTIVE },
+	{ NULL, 0 },
+};
+
+const struct model_word model_gid_type_words[] = {
+	{ "ib", MODEL_GID_IB },
+	{ "roce-v1", MODEL_GID_ROCE_V1 },
+	{ "roce-v2", MODEL_GID_ROCE_V2 },
+	{ "infiniband", MODEL_GID_IB },
+	{ "v1", MODEL_GID_ROCE_V1 },
+	{ "v2", MODEL_GID_ROCE_V2 },
+	{ "roce1", MODEL_GID_ROCE_V1 },
+	{ "roce2", MODEL_GID_ROCE_V2 },
+	{ NULL, 0 },
+};
+
+static const struct model_word bool_words[] = {
+	{ "true", 1 }, { "false", 0 }, { "yes", 1 }, { "no", 0 }, { "on", 1 }, { "off", 0 },
+	{ "y", 1 },    { "n", 0 },     { "1", 1 },   { "0", 0 },  { NULL, 0 },
+};
+
+static const struct model_word up_words[] = {
+	{ "up", 1 },
+	{ "down", 0 },
+	{ "active", 1 },
+	{ NULL, 0 },
+};
+
+int model_parse_bool(const char *text, uint64_t *value, const struct model_error *error)
+{
+	return model_parse_word(bool_words, "value", text, value, error);
+}
+
+int model_parse_up(const char *text, uint64_t *up, const struct model_error *error)
+{
+	return model_parse_word(up_words, "state", text, up, error);
+}
+
+int model_parse_state(const char *text, uint64_t *state, const struct model_error *error)
+{
+	return model_parse_word(model_state_words, "state", text, state, error);
+}
+
+int model_parse_speed(const char *text, uint64_t *code, const struct model_error *error)
+{
+	struct model_word words[SOFTHCA_SPEED_COUNT + 1] = { 0 };
+
+	for (size_t i = 0; i < SOFTHCA_SPEED_COUNT; i++)
+		words[i] = (struct model_word){ softhca_speeds[i].name, softhca_speeds[i].code };
+	if (*text >= '0' && *text <= '9')
+		return model_fail(error,
+				  MODEL_QUOTE " is not a lane speed's name, from SDR to XDR; "
+					      "an Ethernet rate goes in 'gbps'",
+				  text);
+	return model_parse_word(words, "speed", text, code, error);
+}
+
+int model_parse_without(const char *list, uint32_t *without, char *error, size_t error_size)
+{
+	const struct model_error report = { error, error_size };
+	uint32_t all = 0;
+
+	for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
+		size_t length = strcspn(list, ",");
+		char word[128];
+		uint64_t bit;
+
+		snprintf(word, sizeof(word), "%.*s", (int)length, list);
+		if (model_parse_word(model_without_words, "interface", word, &bit, &report))
+			return -EINVAL;
+		all |= bit;
+		list += length;
+	}
+	*without |= all;
+	return 0;
+}
+
+bool model_is_none(const char *text)
+{
+	return !*text || !strcasecmp(text, "none") || !strcasecmp(text, "null") ||
+	       !strcmp(text, "~");
+}
+
+int model_parse_gid(const struct model_port *port, const char *text, struct model_gid *gid,
+		    const struct model_error *error)
+{
+	static const uint8_t zero[sizeof(gid->raw)];
+
+	memset(gid->raw, 0, sizeof(gid->raw));
+	if (!model_is_none(text) && softhca_gid_parse(text, gid->raw))
+		return model_fail(error, MODEL_QUOTE " is not an IPv4 or IPv6 address", text);
+	if (gid->raw[0] == 0xff)
+		return model_fail(error, MODEL_QUOTE " is a multicast address", text);
+	if (port->link_layer == MODEL_INFINIBAND && softhca_gid_is_ipv4(gid->raw))
+		return model_fail(error,
+				  "an IPv4 address needs a port whose link_layer is ethernet");
+	gid->used = memcmp(gid->raw, zero, sizeof(zero)) != 0;
+	return 0;
+}
+
+int model_parse_gid_type(const struct model_port *port, const char *text, struct model_gid *gid,
+			 const struct model_error *error)
+{
+	bool infiniband = port->link_layer == MODEL_INFINIBAND;
+	uint64_t type = infiniband ? MODEL_GID_IB : MODEL_GID_ROCE_V1;
+
+	if (!model_same_word(text, "IB/RoCE v1") &&
+	    model_parse_word(model_gid_type_words, "GID type", text, &type, error))
+		return -EINVAL;
+	if (infiniband && type != MODEL_GID_IB)
+		return model_fail(error, "a RoCE GID needs a port whose link_layer is ethernet");
+	if (!infiniband && type == MODEL_GID_IB)
+		return model_fail(error, "an Ethernet port's GIDs are 'roce-v1' or 'roce-v2'");
+	gid->type = type;
+	return 0;
+}
+
+int model_check_text(const char *text, size_t size, const struct model_error *error)
+{
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+		if (*c < ' ' || *c == 0x7f || (c[0] == 0xc2 && c[1] < 0xa0))
+			return model_fail(error, MODEL_QUOTE " holds a control character", text);
+	if (strlen(text) >= size)
+		return model_fail(error, MODEL_QUOTE " is longer than %zu bytes", text, size - 1);
+	return 0;
+}
+
+int model_check_name(const char *text, size_t size, const struct model_error *error)
+{
+	if (model_check_text(text, size, error))
+		return -EINVAL;
+	if (!*text || !strcmp(text, ".") || !strcmp(text, ".."))
+		return model_fail(error, MODEL_QUOTE " can't be a name", text);
+	if (strchr(text, '/'))
+		return model_fail(error, MODEL_QUOTE " holds a '/', which no name may", text);
+	if (text[0] == ' ' || text[strlen(text) - 1] == ' ')
+		return model_fail(error, MODEL_QUOTE " begins or ends with a space", text);
+	return 0;
+}
+
+int model_check_netdev_name(const char *text, const struct model_error *error)
+{
+	if (model_check_name(text, IF_NAMESIZE, error))
+		return -EINVAL;
+	if (strpbrk(text, ": "))
+		return model_fail(error, MODEL_QUOTE " holds a space or a ':', which no netdev may",
+				  text);
+	if (model_is_none(text) || !strcmp(text, "bonding_masters"))
+		return model_fail(error, MODEL_QUOTE " can't be a netdev's name", text);
+	return 0;
+}
