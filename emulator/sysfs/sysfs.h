@@ -3,13 +3,22 @@
 #ifndef EMULATOR_SYSFS_SYSFS_H
 #define EMULATOR_SYSFS_SYSFS_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "model/model.h"
 
 /* Writes the view for a host ("" for all devices) unless it exists, and gives its sys folder. */
 int sysfs_open_view(const char *host, char *root, size_t root_size);
 
+/* Has every view show changed in place of the live model's device. A failure changes nothing. */
+int sysfs_change_device(uint32_t device, const struct model_device *changed);
+
 /* Brings the counter file at this real path, or every counter below it, up to date. */
 int sysfs_refresh(const char *path);
+int sysfs_refresh_device(uint32_t device);
+
+/*
+ * Readers that bypass the shim ask for no refresh, so the counters are rewritten once a second
+ * while this is true, and once more after it turns false.
+ */
+void sysfs_traffic_possible(bool possible);
 
 #endif

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "sysfs/counters.h"
+
+#include "sysfs/layout.h"
+
+#include <inttypes.h>
+
+/* The port counters give data in 32-bit words. */
+#define DATA_UNIT 4
+
+/* Drivers choose these names. Monitoring tools know mlx5's. */
+const struct hw_counter hw_counters[] = {
+	{ "rx_write_requests", COUNTER_RX_WRITE_REQUESTS },
+	{ "rx_read_requests", COUNTER_RX_READ_REQUESTS },
+	{ "rx_atomic_requests", COUNTER_RX_ATOMIC_REQUESTS },
+	{ "out_of_buffer", COUNTER_OUT_OF_BUFFER },
+	{ "out_of_sequence", COUNTER_OUT_OF_SEQUENCE },
+	{ "duplicate_request", COUNTER_DUPLICATE_REQUESTS },
+	{ "rnr_nak_retry_err", COUNTER_RNR_NAKS_RECEIVED },
+	{ "local_ack_timeout_err", COUNTER_ACK_TIMEOUTS },
+	{ "req_transport_retries_exceeded", COUNTER_RETRY_EXCEEDED },
+	{ "req_rnr_retries_exceeded", COUNTER_RNR_RETRY_EXCEEDED },
+	{ "req_cqe_error", COUNTER_REQUESTER_ERRORS },
+	{ "resp_cqe_error", COUNTER_RESPONDER_ERRORS },
+	{ 0 },
+};
+
+static uint64_t counted(enum model_counter counter, const uint64_t *values)
+{
+	switch (counter) {
+	case MODEL_LINK_DOWNED:
+		return values[COUNTER_LINK_DOWNED];
+	case MODEL_PORT_XMIT_DISCARDS:
+		return values[COUNTER_XMIT_DISCARDS];
+	case MODEL_PORT_RCV_CONSTRAINT_ERRORS:
+		return values[COUNTER_PKEY_VIOLATIONS];
+	case MODEL_PORT_XMIT_DATA:
+		return values[COUNTER_XMIT_BYTES] / DATA_UNIT;
+	case MODEL_PORT_RCV_DATA:
+		return values[COUNTER_RCV_BYTES] / DATA_UNIT;
+	case MODEL_PORT_XMIT_PACKETS:
+		return values[COUNTER_XMIT_PACKETS];
+	case MODEL_PORT_RCV_PACKETS:
+		return values[COUNTER_RCV_PACKETS];
+	case MODEL_UNICAST_XMIT_PACKETS:
+		return values[COUNTER_XMIT_PACKETS] - values[COUNTER_MULTICAST_XMIT_PACKETS];
+	case MODEL_UNICAST_RCV_PACKETS:
+		return values[COUNTER_RCV_PACKETS] - values[COUNTER_MULTICAST_RCV_PACKETS];
+	case MODEL_MULTICAST_XMIT_PACKETS:
+		return values[COUNTER_MULTICAST_XMIT_PACKETS];
+	case MODEL_MULTICAST_RCV_PACKETS:
+		return values[COUNTER_MULTICAST_RCV_PACKETS];
+	default: /* the troubles of a physical link */
+		return 0;
+	}
+}
+
+static void list_port_counters(struct listing *listing, const struct model_counters *model,
+			       const uint64_t *values)
+{
+	for (enum model_counter i = 0; i < MODEL_COUNTER_COUNT; i++) {
+		if (model->missing & 1U << i)
+			continue;
+		if (model->no_pma)
+			add_file(listing, model_counter_names[i], "N/A (no PMA)");
+		else
+			add_file(listing, model_counter_names[i], "%" PRIu64,
+				 model->start[i] + counted(i, values));
+	}
+}
+
+void list_counters(struct listing *listing, const char *folder, const struct model_port *port,
+		   const struct counter_values *counters)
+{
+	if (port->counters.missing != MODEL_ALL_COUNTERS) {
+		add_folder(listing, "%s/counters", folder);
+		list_port_counters(listing, &port->counters, counters->values);
+	}
+	add_folder(listing, "%s/hw_counters", folder);
+	add_file(listing, "lifespan", "0");
+	for (const struct hw_counter *counter = hw_counters; counter->name; counter++)
+		add_file(listing, counter->name, "%" PRIu64, counters->values[counter->source]);
+}

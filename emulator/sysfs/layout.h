@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What a view holds. Each function adds its part to a listing, and touches no file. */
+#ifndef EMULATOR_SYSFS_LAYOUT_H
+#define EMULATOR_SYSFS_LAYOUT_H
+
+#include "sysfs/listing.h"
+#include "uverbs/uverbs.h"
+
+struct counter_values {
+	uint64_t values[PORT_COUNTER_COUNT];
+};
+
+/* The folders and files that are there with no device. */
+void list_skeleton(struct listing *listing);
+
+/* Device number of the model, with its PCI parent and its node. counters has one for each port. */
+void list_device(struct listing *listing, const struct model_device *device, uint32_t number,
+		 const struct counter_values *counters);
+
+/* Only that device's counters. */
+void list_device_counters(struct listing *listing, const struct model_device *device,
+			  const struct counter_values *counters);
+
+/* Parts of a device. folder is the port's. */
+void list_port(struct listing *listing, const char *folder, const struct model_port *port);
+void list_counters(struct listing *listing, const char *folder, const struct model_port *port,
+		   const struct counter_values *counters);
+
+void list_netdevs(struct listing *listing, const struct model_fabric *fabric, const char *host);
+
+#endif

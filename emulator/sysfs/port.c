@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A port's folder. */
+#include "sysfs/layout.h"
+
+#include "address_text.h"
+#include "link_rate.h"
+
+#include <stdio.h>
+
+struct index_name {
+	char text[12];
+};
+
+static struct index_name index_name(uint32_t index)
+{
+	struct index_name name;
+
+	snprintf(name.text, sizeof(name.text), "%u", index);
+	return name;
+}
+
+static const char *state_name(enum model_port_state state)
+{
+	static const char *const names[] = { "NOP", "DOWN", "INIT", "ARMED", "ACTIVE" };
+
+	return names[state];
+}
+
+static const char *phys_state_name(uint8_t state)
+{
+	static const char *const names[] = {
+		"<unknown>",
+		"Sleep",
+		"Polling",
+		"Disabled",
+		"PortConfigurationTraining",
+		"LinkUp",
+		"LinkErrorRecovery",
+		"Phy Test",
+	};
+
+	return names[state < sizeof(names) / sizeof(*names) ? state : 0];
+}
+
+static void list_rate(struct listing *listing, const struct model_port *port)
+{
+	char rate[SOFTHCA_RATE_TEXT_SIZE];
+
+	/* The kernel prints an unknown speed as SDR, and fails the read for an unknown width. */
+	if (!softhca_rate_format(port->speed, port->width, rate) ||
+	    !softhca_rate_format(SOFTHCA_SPEED_SDR, port->width, rate))
+		add_file(listing, "rate", "%s", rate);
+}
+
+/*
+ * The kernel fails a read of an empty slot's type or netdev, and a plain file cannot. libibverbs
+ * takes that failure for v1 and for no netdev, as it takes "IB/RoCE v1" and a missing file.
+ */
+static void list_gids(struct listing *listing, const char *folder, const struct model_port *port)
+{
+	static const uint8_t empty[16];
+	char text[SOFTHCA_GID_TEXT_SIZE];
+
+	add_folder(listing, "%s/gid_attrs", folder);
+	add_folder(listing, "%s/gid_attrs/types", folder);
+	for (uint32_t i = 0; i < port->gid_count; i++) {
+		bool v2 = port->gids[i].used && port->gids[i].type == MODEL_GID_ROCE_V2;
+
+		add_file(listing, index_name(i).text, "%s", v2 ? "RoCE v2" : "IB/RoCE v1");
+	}
+	add_folder(listing, "%s/gid_attrs/ndevs", folder);
+	for (uint32_t i = 0; i < port->gid_count; i++)
+		if (port->gids[i].used && port->gids[i].netdev[0])
+			add_file(listing, index_name(i).text, "%s", port->gids[i].netdev);
+
+	/* Last, so that whoever sees a new GID also sees its attributes. */
+	add_folder(listing, "%s/gids", folder);
+	for (uint32_t i = 0; i < port->gid_count; i++) {
+		softhca_gid_format(port->gids[i].used ? port->gids[i].raw : empty, text);
+		add_file(listing, index_name(i).text, "%s", text);
+	}
+}
+
+void list_port(struct listing *listing, const char *folder, const struct model_port *port)
+{
+	enum model_port_state state = model_port_state(port);
+	uint8_t phys_state = model_port_phys_state(port);
+
+	add_folder(listing, "%s", folder);
+	add_file(listing, "link_layer", "%s",
+		 port->link_layer == MODEL_INFINIBAND ? "InfiniBand" : "Ethernet");
+	add_file(listing, "cap_mask", "0x%08x", port->cap_flags);
+	add_file(listing, "lid", "0x%x", port->lid);
+	add_file(listing, "lid_mask_count", "%u", port->lmc);
+	add_file(listing, "sm_lid", "0x%x", port->sm_lid);
+	add_file(listing, "sm_sl", "%u", port->sm_sl);
+	list_rate(listing, port);
+	add_file(listing, "phys_state", "%u: %s", phys_state, phys_state_name(phys_state));
+	add_file(listing, "state", "%u: %s", state, state_name(state));
+
+	add_folder(listing, "%s/pkeys", folder);
+	for (uint32_t i = 0; i < port->pkey_count; i++)
+		add_file(listing, index_name(i).text, "0x%04x", port->pkeys[i]);
+	list_gids(listing, folder, port);
+}

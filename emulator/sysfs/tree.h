@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Makes the runtime folder agree with a listing. Failures are negative errnos. */
+#ifndef EMULATOR_SYSFS_TREE_H
+#define EMULATOR_SYSFS_TREE_H
+
+#include "sysfs/listing.h"
+
+int tree_init(const char *runtime_path);
+
+/*
+ * Turns what before lists into what after lists, and frees both. A reader sees a file's old
+ * content or its new one, and a failure leaves the old tree. Listings may share folders.
+ */
+int tree_update(struct listing *before, struct listing *after);
+
+/* Removes a view that could not be finished. */
+void tree_remove(const char *path);
+
+#endif
