@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* "softhca set" and "softhca fault", as the supervisor carries them out. */
+#include "supervisor/change.h"
+
+#include "rdma_cm/rdma_cm.h"
+#include "supervisor/change_events.h"
+#include "supervisor/supervisor.h"
+#include "sysfs/sysfs.h"
+#include "uverbs/uverbs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static int no_such_device(const char *host, const char *name, char *error, size_t error_size)
+{
+	snprintf(error, error_size, "the fabric has no device '%s'", name);
+	(void)host;
+	return -ENODEV;
+}
+
+/* Returns the device's place in the model, or a negative errno. */
+static int find_target(const char *host, const struct control_target *target, char *error,
+		       size_t error_size)
+{
+	char name[sizeof(target->device) + 1] = "";
+
+	memcpy(name, target->device, sizeof(target->device));
+	for (uint32_t i = 0; i < live_model->device_count; i++) {
+		const struct model_device *device = &live_model->devices[i];
+
+		if (strcmp(device->name, name))
+			continue;
+		if (target->port <= device->port_count)
+			return (int)i;
+		snprintf(error, error_size, "%s has no port %u; it has %u", name, target->port,
+			 device->port_count);
+		return -EINVAL;
+	}
+	return no_such_device(host, name, error, error_size);
+}
+
+static int apply_all(struct model_device *device, uint32_t port, const char *settings, size_t size,
+		     char *error, size_t error_size)
+{
+	int result = 0;
+
+	if (!size || settings[size - 1]) {
+		snprintf(error, error_size, "no complete KEY=VALUE was given");
+		return -EINVAL;
+	}
+	for (size_t at = 0; at < size && !result; at += strlen(settings + at) + 1)
+		result = model_apply_setting(live_model, device, port, settings + at, error,
+					     error_size);
+	return result;
+}
+
+/* The kernel counts on from the last index that it gave out. */
+static uint32_t next_kernel_index(void)
+{
+	uint32_t highest = 0;
+
+	for (uint32_t i = 0; i < live_model->device_count; i++)
+		if (live_model->devices[i].kernel_index > highest)
+			highest = live_model->devices[i].kernel_index;
+	return highest + 1;
+}
+
+/* Runs once the model and sysfs show the new device. */
+static void announce(uint32_t number, const struct model_device *before)
+{
+	const struct model_device *after = &live_model->devices[number];
+
+	if (before->present && !after->present) {
+		rdma_cm_device_removed(number);
+		uverbs_device_removed(number);
+	}
+	uverbs_device_changed(number);
+	sysfs_refresh_device(number);
+	if (before->present && after->present)
+		change_raise_events(number, before, after);
+}
+
+/* Swaps the device with the live model's. */
+static int replace_device(uint32_t number, struct model_device *device, char *error,
+			  size_t error_size)
+{
+	struct model_device before = live_model->devices[number];
+	int result;
+
+	if (device->present && !before.present)
+		device->kernel_index = next_kernel_index();
+	result = sysfs_change_device(number, device);
+	if (result) {
+		snprintf(error, error_size, "cannot update the sysfs tree in %s: %s",
+			 runtime_folder, strerror(-result));
+		return result;
+	}
+	live_model->devices[number] = *device;
+	*device = before;
+	announce(number, device);
+	return 0;
+}
+
+int change_settings(const char *host, const struct control_target *target, const char *settings,
+		    size_t settings_size, char *error, size_t error_size)
+{
+	int number = find_target(host, target, error, error_size);
+	struct model_device device;
+	int result;
+
+	if (number < 0)
+		return number;
+	result = model_device_copy(&device, &live_model->devices[number]);
+	if (result) {
+		snprintf(error, error_size, "cannot copy the device: %s", strerror(-result));
+		return result;
+	}
+	result = apply_all(&device, target->port, settings, settings_size, error, error_size);
+	if (!result)
+		result = replace_device((uint32_t)number, &device, error, error_size);
+	model_device_free(&device);
+	return result;
+}
+
+static bool is_valid_fault(const struct fault_spec *spec)
+{
+	if (spec->kind != FAULT_VERB)
+		return spec->kind < FAULT_VERB;
+	for (const char *const *verb = fault_verbs; *verb; verb++)
+		if (!strncmp(*verb, spec->verb, sizeof(spec->verb)))
+			return true;
+	return false;
+}
+
+int change_fault(const char *host, const struct control_target *target,
+		 const struct fault_spec *spec, char *error, size_t error_size)
+{
+	int number = find_target(host, target, error, error_size);
+
+	if (number < 0)
+		return number;
+	if (!is_valid_fault(spec)) {
+		snprintf(error, error_size, "the fabric does not know this fault");
+		return -EINVAL;
+	}
+	if (!live_model->devices[number].present && spec->kind != FAULT_CLEAR) {
+		snprintf(error, error_size, "%s is unplugged; set present=true first",
+			 live_model->devices[number].name);
+		return -ENODEV;
+	}
+	if (spec->kind != FAULT_ADDR_CHANGE)
+		return uverbs_arm_fault((uint32_t)number, target->port, spec, error, error_size);
+	rdma_cm_address_changed((uint32_t)number, target->port, spec);
+	return 0;
+}
