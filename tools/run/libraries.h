@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The shim and the provider that belong to this executable. */
+#ifndef TOOLS_RUN_LIBRARIES_H
+#define TOOLS_RUN_LIBRARIES_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#define SHIM_FILE "libsofthca-shim.so"
+#define DRIVER_NAME "libsofthca"
+
+struct libraries {
+	char shim[PATH_MAX];   /* for LD_PRELOAD */
+	char driver[PATH_MAX]; /* for RDMAV_DRIVERS: the provider's path, less "-rdmav<N>.so" */
+	bool has_provider;
+};
+
+/* These report a failure themselves. */
+bool libraries_find_executable(char path[PATH_MAX]);
+bool libraries_find(struct libraries *libraries);
+
+/*
+ * Replaces the paths with links in a fabric's folder. They are free of the characters that part
+ * the variables' lists, and libibverbs finds a file there whatever its version.
+ */
+bool libraries_link(struct libraries *libraries, const char *folder);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The command line of "softhca run". */
+#ifndef TOOLS_RUN_OPTIONS_H
+#define TOOLS_RUN_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* As env(1) has them. */
+enum {
+	EXIT_RUN_FAILED = 125,
+	EXIT_CANNOT_EXECUTE = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+struct run_options {
+	const char *file;
+	const char *name;
+	const char *host;
+	uint32_t device_count; /* 0 if not given */
+	uint32_t without;
+	bool roce;
+	bool require_traffic;
+	bool explain;
+	bool mount_sysfs;
+	bool stock_provider;
+	bool real;
+	bool help;
+	char **command; /* never empty */
+};
+
+/* Reports bad input itself. */
+bool run_options_parse(int argc, char **argv, struct run_options *options);
+
+void run_options_print_help(void);
+
+#endif

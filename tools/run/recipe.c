@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "run/recipe.h"
+
+#include "cli.h"
+#include "fabric_file/fabric_file.h"
+#include "run/digest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define RECIPE_FILE "recipe"
+
+static bool read_file(const char *path, struct recipe *recipe, struct model_fabric *model)
+{
+	char error[PATH_MAX + 1024];
+
+	if (fabric_file_read(path, model, error, sizeof(error))) {
+		cli_error("%s", error);
+		return false;
+	}
+	recipe->file_digest = digest(path, strlen(path));
+	return true;
+}
+
+static bool make_default(const struct run_options *options, struct model_fabric *model)
+{
+	uint32_t count = options->device_count ? options->device_count : 1;
+	int error = model_fabric_default(model, count, options->roce);
+
+	if (error)
+		cli_error("cannot make the default fabric: %s", strerror(-error));
+	return !error;
+}
+
+bool recipe_prepare(const struct run_options *options, struct recipe *recipe,
+		    struct model_fabric *model)
+{
+	*recipe = (struct recipe){ .roce = options->roce };
+	if (options->file ? !read_file(options->file, recipe, model) :
+			    !make_default(options, model))
+		return false;
+	model->without |= options->without;
+	recipe->without = model->without;
+	recipe->device_count = model->device_count;
+	return true;
+}
+
+static int open_recipe(const char *folder, int flags)
+{
+	char path[PATH_MAX + sizeof(RECIPE_FILE)];
+
+	snprintf(path, sizeof(path), "%s/" RECIPE_FILE, folder);
+	return open(path, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
+}
+
+static int finish_transfer(int fd, ssize_t size)
+{
+	int error = size < 0 ? -errno : 0;
+
+	close(fd);
+	return error || size == sizeof(struct recipe) ? error : -EPROTO;
+}
+
+int recipe_save(const char *folder, const struct recipe *recipe)
+{
+	int fd = open_recipe(folder, O_WRONLY | O_CREAT | O_EXCL);
+
+	return fd < 0 ? -errno : finish_transfer(fd, write(fd, recipe, sizeof(*recipe)));
+}
+
+int recipe_load(const char *folder, struct recipe *recipe)
+{
+	int fd = open_recipe(folder, O_RDONLY);
+
+	return fd < 0 ? -errno : finish_transfer(fd, read(fd, recipe, sizeof(*recipe)));
+}
+
+static const char *find_conflict(const struct run_options *options, const struct recipe *wanted,
+				 const struct recipe *running)
+{
+	if (options->file && wanted->file_digest != running->file_digest)
+		return running->file_digest ? "from a file that differs from this one (-f)" :
+					      "without a fabric file (-f)";
+	if (running->file_digest && (options->device_count || options->roce))
+		return "from a fabric file, not with --devices or --roce";
+	if (options->device_count && wanted->device_count != running->device_count)
+		return "with another number of devices (--devices)";
+	if (options->roce && !running->roce)
+		return "with InfiniBand ports (no --roce)";
+	if (options->without && wanted->without != running->without &&
+	    options->without != running->without)
+		return "with another --without list";
+	return NULL;
+}
+
+bool recipe_check(const struct run_options *options, const struct recipe *wanted,
+		  const struct recipe *running)
+{
+	const char *conflict = find_conflict(options, wanted, running);
+
+	if (conflict)
+		cli_error(
+			"fabric '%s' is already running, started %s; leave the option out to join it, or choose another name",
+			options->name, conflict);
+	return !conflict;
+}
