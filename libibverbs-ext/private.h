@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the library's files share. Failures are positive errnos. */
+#ifndef LIBIBVERBS_EXT_PRIVATE_H
+#define LIBIBVERBS_EXT_PRIVATE_H
+
+#include "gid_table.h"
+
+#include <errno.h>
+#include <infiniband/verbs_ext.h>
+#include <stdbool.h>
+
+static inline void restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+
+/* Puts errno back when the function returns. */
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int saved_errno = errno
+
+/* Whether a failure means that the kernel or the driver lacks the command. */
+static inline bool is_unsupported(int error)
+{
+	return error == EOPNOTSUPP || error == EPROTONOSUPPORT || error == ENOTTY ||
+	       error == ENOSYS;
+}
+
+#pragma GCC visibility push(hidden)
+
+#define SOFTHCA_MAX_INPUTS 3
+
+/* Runs a method of the DEVICE object whose attributes are some numbers, and then one output. */
+int softhca_device_method(struct ibv_context *ctx, uint16_t method, const uint64_t *inputs,
+			  uint16_t input_count, void *output, uint16_t output_size);
+
+/* ibv_query_port(), for a port number of any size. */
+int softhca_query_port(struct ibv_context *ctx, uint32_t port, struct ibv_port_attr *attr);
+
+/* ibvx_query_port_speed() without the verb. */
+int softhca_derive_speed(struct ibv_context *ctx, uint32_t port, uint64_t *speed,
+			 enum ibvx_speed_source *source);
+
+int softhca_gid_by_ioctl(struct ibv_context *ctx, uint32_t port, uint32_t index,
+			 struct ibv_gid_entry *entry);
+enum ibv_gid_type softhca_gid_type(const struct softhca_gid *gid, uint8_t link_layer);
+
+/* NULL if the context is another provider's. */
+const struct softhca_extras *softhca_find_extras(struct ibv_context *ctx);
+
+#pragma GCC visibility pop
+
+#endif
