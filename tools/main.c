@@ -18,8 +18,8 @@ static const struct command commands[] = {
 	// { "info", command_info, "describe the RDMA devices, and what is wrong with them" },
 	// { "watch", command_watch, "print the devices' events as they happen" },
 
-	// { "set", command_set, "change a port or a device of a running fabric" },
-	// { "fault", command_fault, "make operations on a running fabric fail" },
+	{ "set", command_set, "change a port or a device of a running fabric" },
+	{ "fault", command_fault, "make operations on a running fabric fail" },
 
 	// { "capture", command_capture, "print a fabric file that reproduces this host" },
 

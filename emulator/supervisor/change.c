@@ -2,6 +2,7 @@
 /* "softhca set" and "softhca fault", as the supervisor carries them out. */
 #include "supervisor/change.h"
 
+#include "model/words.h"
 #include "rdma_cm/rdma_cm.h"
 #include "supervisor/change_events.h"
 #include "supervisor/supervisor.h"
@@ -11,32 +12,46 @@
 #include <stdio.h>
 #include <string.h>
 
-static int no_such_device(const char *host, const char *name, char *error, size_t error_size)
+/* Returns the device's place in the model, or -ENODEV. Names match exactly, as in the kernel. */
+static int find_device(const char *host, const char *name, const struct model_error *error)
 {
-	snprintf(error, error_size, "the fabric has no device '%s'", name);
-	(void)host;
+	struct model_word visible[MODEL_MAX_DEVICES + 1] = { 0 };
+	bool elsewhere = false;
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < live_model->device_count; i++) {
+		const struct model_device *device = &live_model->devices[i];
+		bool named = !strcmp(device->name, name);
+
+		if (!model_device_visible(device, host))
+			elsewhere |= named;
+		else if (named)
+			return (int)i;
+		else
+			visible[count++] = (struct model_word){ device->name, i };
+	}
+	if (elsewhere)
+		model_fail(error, "%s is not on host %s, which is all that this run sees", name,
+			   host);
+	else if (count)
+		model_fail_word(visible, "device", name, error);
+	else
+		model_fail(error, "unknown device " MODEL_QUOTE "; the fabric has none", name);
 	return -ENODEV;
 }
 
-/* Returns the device's place in the model, or a negative errno. */
-static int find_target(const char *host, const struct control_target *target, char *error,
-		       size_t error_size)
+static int find_target(const char *host, const struct control_target *target,
+		       const struct model_error *error)
 {
 	char name[sizeof(target->device) + 1] = "";
+	int number;
 
 	memcpy(name, target->device, sizeof(target->device));
-	for (uint32_t i = 0; i < live_model->device_count; i++) {
-		const struct model_device *device = &live_model->devices[i];
-
-		if (strcmp(device->name, name))
-			continue;
-		if (target->port <= device->port_count)
-			return (int)i;
-		snprintf(error, error_size, "%s has no port %u; it has %u", name, target->port,
-			 device->port_count);
-		return -EINVAL;
-	}
-	return no_such_device(host, name, error, error_size);
+	number = find_device(host, name, error);
+	if (number >= 0 && target->port > live_model->devices[number].port_count)
+		return model_fail(error, "%s has no port %u; it has %u", name, target->port,
+				  live_model->devices[number].port_count);
+	return number;
 }
 
 static int apply_all(struct model_device *device, uint32_t port, const char *settings, size_t size,
@@ -104,7 +119,7 @@ static int replace_device(uint32_t number, struct model_device *device, char *er
 int change_settings(const char *host, const struct control_target *target, const char *settings,
 		    size_t settings_size, char *error, size_t error_size)
 {
-	int number = find_target(host, target, error, error_size);
+	int number = find_target(host, target, &(struct model_error){ error, error_size });
 	struct model_device device;
 	int result;
 
@@ -135,7 +150,7 @@ static bool is_valid_fault(const struct fault_spec *spec)
 int change_fault(const char *host, const struct control_target *target,
 		 const struct fault_spec *spec, char *error, size_t error_size)
 {
-	int number = find_target(host, target, error, error_size);
+	int number = find_target(host, target, &(struct model_error){ error, error_size });
 
 	if (number < 0)
 		return number;
