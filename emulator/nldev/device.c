@@ -48,9 +48,10 @@ int dump_devices(struct query *query)
 
 static void put_subnet(struct outbox *out, const struct model_port *port)
 {
-	uint64_t prefix;
+	uint64_t prefix = 0;
 
-	memcpy(&prefix, port->gids[0].raw, sizeof(prefix));
+	if (port->gid_count)
+		memcpy(&prefix, port->gids[0].raw, sizeof(prefix));
 	put_u64(out, RDMA_NLDEV_ATTR_CAP_FLAGS, port->cap_flags | (uint64_t)port->cap_flags2 << 32);
 	put_u64(out, RDMA_NLDEV_ATTR_SUBNET_PREFIX, be64toh(prefix));
 	put_u32(out, RDMA_NLDEV_ATTR_LID, port->lid);

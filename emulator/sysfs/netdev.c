@@ -19,7 +19,7 @@
 /* A netdev as one view shows it now. */
 struct interface {
 	const struct model_netdev *netdev;
-	const struct model_port *port;
+	const struct model_port *port; /* the first on it that is up, else any */
 	bool up;
 	uint64_t mbps;
 	char mac[MAC_TEXT_SIZE];
@@ -40,55 +40,59 @@ static bool shows(const struct model_device *device, const char *host)
 	return device->present && model_device_visible(device, host);
 }
 
-static bool port_is_up(const struct model_port *port)
+/*
+ * A link that several ports share is up while any of them is. If they disagree about its speed
+ * it has none, so that nobody takes one port's for another's.
+ */
+static void join_port(struct interface *interface, const struct model_port *port)
 {
-	return model_port_state(port) != MODEL_PORT_DOWN;
+	if (model_port_state(port) == MODEL_PORT_DOWN) {
+		if (!interface->port)
+			interface->port = port;
+	} else if (!interface->up) {
+		interface->port = port;
+		interface->up = true;
+		interface->mbps = model_port_link_mbps(port);
+	} else if (interface->mbps != model_port_link_mbps(port)) {
+		interface->mbps = 0;
+	}
 }
 
-/* Of the ports that share the netdev's link, the first that is up, else any. NULL if none is left.
- */
-static const struct model_port *port_behind(const struct model_fabric *fabric, const char *host,
-					    const struct model_netdev *netdev)
+static void join_ports(struct interface *interface, const struct model_fabric *fabric,
+		       const char *host)
 {
+	const struct model_netdev *netdev = interface->netdev;
 	const struct model_device *owner = &fabric->devices[netdev->device];
 	const struct model_port *own = &owner->ports[netdev->port - 1];
-	const struct model_port *found = owner->present ? own : NULL;
 
-	if ((found && port_is_up(own)) || !own->netdev[0] || own->member_count)
-		return found;
+	if (owner->present)
+		join_port(interface, own);
+	if (!own->netdev[0] || own->member_count)
+		return;
 	for (uint32_t d = 0; d < fabric->device_count; d++) {
 		const struct model_device *device = &fabric->devices[d];
 
-		for (uint32_t p = 0; p < device->port_count && shows(device, host); p++) {
-			if (strcmp(device->ports[p].netdev, own->netdev))
-				continue;
-			if (port_is_up(&device->ports[p]))
-				return &device->ports[p];
-			if (!found)
-				found = &device->ports[p];
-		}
+		for (uint32_t p = 0; p < device->port_count; p++)
+			if (!strcmp(device->ports[p].netdev, own->netdev) && shows(device, host))
+				join_port(interface, &device->ports[p]);
 	}
-	return found;
 }
 
+/* Returns false if the view lacks the netdev, or has lost it with its last device. */
 static bool describe(const struct model_fabric *fabric, const char *host,
 		     const struct model_netdev *netdev, struct interface *interface)
 {
-	const struct model_port *port;
 	const uint8_t *mac = netdev->mac;
 
 	if (model_netdev_find(fabric, host, netdev->name) != netdev)
 		return false;
-	port = port_behind(fabric, host, netdev);
-	if (!port)
+	*interface = (struct interface){ .netdev = netdev };
+	join_ports(interface, fabric, host);
+	if (!interface->port)
 		return false;
-	*interface = (struct interface){ .netdev = netdev, .port = port };
 	if (netdev->role == MODEL_NETDEV_MEMBER) {
-		interface->up = port->members[netdev->member].up;
-		interface->mbps = port->members[netdev->member].mbps;
-	} else {
-		interface->up = port_is_up(port);
-		interface->mbps = model_port_link_mbps(port);
+		interface->up = interface->port->members[netdev->member].up;
+		interface->mbps = interface->port->members[netdev->member].mbps;
 	}
 	snprintf(interface->mac, sizeof(interface->mac), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0],
 		 mac[1], mac[2], mac[3], mac[4], mac[5]);
