@@ -10,4 +10,5 @@ target_link_libraries(softhca PRIVATE softhca_cli)
 
 # Each folder adds its sources to the command, or makes a library for it.
 add_subdirectory(change)
+add_subdirectory(info)
 add_subdirectory(runtime)

@@ -15,8 +15,8 @@ struct command {
 static const struct command commands[] = {
 	// { "run", command_run, "run a program on an emulated RDMA fabric" },
 
-	// { "info", command_info, "describe the RDMA devices, and what is wrong with them" },
-	// { "watch", command_watch, "print the devices' events as they happen" },
+	{ "info", command_info, "describe the RDMA devices, and what is wrong with them" },
+	{ "watch", command_watch, "print the devices' events as they happen" },
 
 	{ "set", command_set, "change a port or a device of a running fabric" },
 	{ "fault", command_fault, "make operations on a running fabric fail" },

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "output.h"
+#include "report.h"
+#include "sysfs_read.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static const char *const error_counters[] = {
+	"counters/symbol_error",
+	"counters/link_error_recovery",
+	"counters/link_downed",
+	"counters/local_link_integrity_errors",
+	"counters/excessive_buffer_overrun_errors",
+	"counters/port_rcv_errors",
+	"counters/port_rcv_remote_physical_errors",
+	"counters/port_rcv_switch_relay_errors",
+	"counters/port_rcv_constraint_errors",
+	"counters/port_xmit_constraint_errors",
+	"counters/port_xmit_discards",
+	"counters/VL15_dropped",
+	/* Drivers name their own: mlx5's come first, then Soft-RoCE's. */
+	"hw_counters/out_of_buffer",
+	"hw_counters/out_of_sequence",
+	"hw_counters/packet_seq_err",
+	"hw_counters/implied_nak_seq_err",
+	"hw_counters/local_ack_timeout_err",
+	"hw_counters/rnr_nak_retry_err",
+	"hw_counters/req_cqe_error",
+	"hw_counters/resp_cqe_error",
+	"hw_counters/duplicate_request",
+	"hw_counters/out_of_seq_request",
+	"hw_counters/rcvd_seq_err",
+	"hw_counters/rcvd_rnr_err",
+	"hw_counters/retry_exceeded_err",
+	"hw_counters/retry_rnr_exceeded_err",
+};
+static_assert(COUNT_OF(error_counters) <= MAX_ERROR_COUNTERS, "a report holds every counter");
+
+static void read_text(const char *device, uint32_t port, const char *file, char *text, size_t size)
+{
+	softhca_sysfs_read(text, size, softhca_sysfs_root(), "class/infiniband/%s/ports/%u/%s",
+			   device, port, file);
+}
+
+static struct number read_number(const char *device, uint32_t port, const char *file)
+{
+	struct number number = { 0 };
+
+	number.known =
+		!softhca_sysfs_read_number(&number.value, softhca_sysfs_root(),
+					   "class/infiniband/%s/ports/%u/%s", device, port, file);
+	return number;
+}
+
+static void read_sysfs(struct port_report *port, const char *device)
+{
+	uint64_t state = read_number(device, port->number, "state").value;
+
+	port->state = state <= IBV_PORT_ACTIVE_DEFER ? state : IBV_PORT_NOP;
+	port->phys_state = read_number(device, port->number, "phys_state");
+	port->lid = read_number(device, port->number, "lid");
+	port->cap_flags = read_number(device, port->number, "cap_mask");
+	read_text(device, port->number, "link_layer", port->link_layer, sizeof(port->link_layer));
+	read_text(device, port->number, "rate", port->rate, sizeof(port->rate));
+	ibvx_link_from_text(port->rate, &port->link);
+}
+
+static struct number mtu_bytes(enum ibv_mtu mtu)
+{
+	if (mtu < IBV_MTU_256 || mtu > IBV_MTU_4096)
+		return (struct number){ 0 };
+	return (struct number){ true, 128U << mtu };
+}
+
+static void ask_port(struct port_report *port, struct ibv_context *ctx)
+{
+	struct ibv_port_attr attr;
+
+	if (port->number > UINT8_MAX || ibv_query_port(ctx, port->number, &attr))
+		return;
+	port->state = attr.state;
+	port->phys_state = (struct number){ true, attr.phys_state };
+	port->lid = (struct number){ true, attr.lid };
+	port->mtu = mtu_bytes(attr.active_mtu);
+	port->max_mtu = mtu_bytes(attr.max_mtu);
+	port->cap_flags = (struct number){ true, attr.port_cap_flags };
+	port->cap_flags2 = (struct number){ true, attr.port_cap_flags2 };
+	if (attr.link_layer != IBV_LINK_LAYER_UNSPECIFIED)
+		snprintf(port->link_layer, sizeof(port->link_layer), "%s",
+			 attr.link_layer == IBV_LINK_LAYER_ETHERNET ? "Ethernet" : "InfiniBand");
+	ibvx_query_port_link(ctx, port->number, &port->link);
+}
+
+static void find_netdev(struct port_report *port, const char *device)
+{
+	struct softhca_netdev netdev;
+
+	if (!port_is_ethernet(port) ||
+	    softhca_port_netdev(softhca_sysfs_root(), device, port->number, &netdev))
+		return;
+	port->netdev = allocated(malloc(sizeof(netdev)));
+	*port->netdev = netdev;
+}
+
+static void find_speed(struct port_report *port, struct ibv_context *ctx)
+{
+	uint64_t speed;
+
+	if (ctx && !ibvx_query_port_speed(ctx, port->number, &speed, &port->source)) {
+		port->mbps = (struct number){ true, speed * 100 };
+		return;
+	}
+	if (port->netdev && port->netdev->speed_known) {
+		port->source = IBVX_SPEED_NETDEV;
+		port->mbps = (struct number){ true, port->netdev->mbps };
+	} else {
+		port->source = IBVX_SPEED_LINK;
+		port->mbps.known = !ibvx_link_to_mbps(&port->link, &port->mbps.value);
+	}
+	if (port->state == IBV_PORT_DOWN)
+		port->mbps = (struct number){ true, 0 };
+}
+
+static int compare_gids(const void *left, const void *right)
+{
+	const struct gid_report *a = left, *b = right;
+
+	return (a->index > b->index) - (a->index < b->index);
+}
+
+static void read_gids(struct port_report *port, const char *device)
+{
+	const char *root = softhca_sysfs_root(), *name;
+	DIR *folder = softhca_sysfs_open_folder(root, "class/infiniband/%s/ports/%u/gids", device,
+						port->number);
+
+	if (!folder)
+		return;
+	while ((name = softhca_sysfs_next(folder))) {
+		char *end;
+		struct gid_report slot = { .index = strtoul(name, &end, 10) };
+
+		if (*end || softhca_gid_read(root, device, port->number, slot.index,
+					     SOFTHCA_GID_ALL, &slot.gid))
+			continue;
+		port->gids = append(port->gids, &port->gid_count, sizeof(slot));
+		port->gids[port->gid_count - 1] = slot;
+	}
+	closedir(folder);
+	if (port->gids)
+		qsort(port->gids, port->gid_count, sizeof(*port->gids), compare_gids);
+}
+
+static void choose_gid(struct port_report *port)
+{
+	unsigned int best_rank = 0;
+
+	port->best_gid = port->gids;
+	for (size_t i = 0; port_is_ethernet(port) && i < port->gid_count; i++) {
+		const struct softhca_gid *gid = &port->gids[i].gid;
+		bool visible = gid->netdev[0] && softhca_sysfs_exists(softhca_sysfs_root(),
+								      "class/net/%s", gid->netdev);
+		unsigned int rank = softhca_gid_rank(gid, visible);
+
+		if (rank > best_rank) {
+			port->best_gid = &port->gids[i];
+			best_rank = rank;
+		}
+	}
+}
+
+static void read_counters(struct port_report *port, const char *device)
+{
+	for (size_t i = 0; i < COUNT_OF(error_counters); i++) {
+		struct number count = read_number(device, port->number, error_counters[i]);
+
+		if (count.known)
+			port->counters[port->counter_count++] = (struct counter_report){
+				.name = strchr(error_counters[i], '/') + 1,
+				.value = count.value,
+			};
+	}
+}
+
+void port_gather(struct port_report *port, const char *device, struct ibv_context *ctx)
+{
+	read_sysfs(port, device);
+	if (ctx)
+		ask_port(port, ctx);
+	find_netdev(port, device);
+	find_speed(port, ctx);
+	read_gids(port, device);
+	choose_gid(port);
+	read_counters(port, device);
+}
+
+void port_free(struct port_report *port)
+{
+	for (size_t i = 0; i < port->warning_count; i++)
+		free(port->warnings[i]);
+	free(port->warnings);
+	free(port->gids);
+	free(port->netdev);
+}
+
+bool port_is_ethernet(const struct port_report *port)
+{
+	return !strcmp(port->link_layer, "Ethernet");
+}
+
+const char *port_state_name(const struct port_report *port)
+{
+	static const char *const names[] = {
+		NULL, "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"
+	};
+
+	return port->state < COUNT_OF(names) ? names[port->state] : NULL;
+}
+
+const char *port_phys_state_name(const struct port_report *port)
+{
+	static const char *const names[] = {
+		NULL,
+		"Sleep",
+		"Polling",
+		"Disabled",
+		"PortConfigurationTraining",
+		"LinkUp",
+		"LinkErrorRecovery",
+		"Phy Test",
+	};
+
+	return port->phys_state.value < COUNT_OF(names) ? names[port->phys_state.value] : NULL;
+}
+
+const char *gid_type_name(const struct port_report *port, const struct softhca_gid *gid)
+{
+	if (gid->roce_v2)
+		return "roce-v2";
+	return port_is_ethernet(port) ? "roce-v1" : "ib";
+}

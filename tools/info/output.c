@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "output.h"
+
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void *allocated(void *pointer)
+{
+	if (!pointer) {
+		cli_error("out of memory");
+		exit(EXIT_FAILURE);
+	}
+	return pointer;
+}
+
+void *append(void *array, size_t *count, size_t element_size)
+{
+	size_t used = (*count)++;
+
+	if (!(used & (used - 1)))
+		array = allocated(reallocarray(array, used ? 2 * used : 1, element_size));
+	memset((char *)array + used * element_size, 0, element_size);
+	return array;
+}
+
+struct short_text thousands(uint64_t value)
+{
+	struct short_text result;
+
+	softhca_gbps_format(value, result.text);
+	return result;
+}
+
+char *escaped(const char *text)
+{
+	char *copy = NULL;
+	size_t size;
+	FILE *stream = allocated(open_memstream(&copy, &size));
+
+	cli_put_text(stream, text);
+	fclose(stream);
+	return allocated(copy);
+}
+
+static bool wants_colour(void)
+{
+	const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return !(refusal && *refusal) && !(terminal && !strcmp(terminal, "dumb")) &&
+	       isatty(STDOUT_FILENO);
+}
+
+void print_text(enum colour colour, const char *text)
+{
+	bool coloured = colour != COLOUR_NONE && wants_colour();
+
+	if (coloured)
+		printf("\033[%dm", colour);
+	cli_put_text(stdout, text);
+	if (coloured)
+		fputs("\033[0m", stdout);
+}
+
+struct json_object *text_to_json(const char *text)
+{
+	struct json_object *string;
+	char *safe;
+
+	if (!text || !*text)
+		return NULL;
+	safe = escaped(text);
+	string = allocated(json_object_new_string(safe));
+	free(safe);
+	return string;
+}
+
+void print_json(struct json_object *object, int flags)
+{
+	flags |= JSON_C_TO_STRING_NOSLASHESCAPE | JSON_C_TO_STRING_SPACED;
+	puts(allocated((char *)json_object_to_json_string_ext(allocated(object), flags)));
+	json_object_put(object);
+}

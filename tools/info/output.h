@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Text and JSON for "info" and "watch". Running out of memory ends the command. */
+#ifndef TOOLS_INFO_OUTPUT_H
+#define TOOLS_INFO_OUTPUT_H
+
+#include "link_rate.h"
+
+#include <json.h>
+#include <stddef.h>
+
+enum colour {
+	COLOUR_NONE = 0,
+	COLOUR_BOLD = 1,
+	COLOUR_RED = 31,
+	COLOUR_GREEN = 32,
+	COLOUR_YELLOW = 33,
+};
+
+struct short_text {
+	char text[SOFTHCA_RATE_TEXT_SIZE];
+};
+
+/* Returns the pointer, unless it is NULL. */
+void *allocated(void *pointer);
+
+/* Adds a zeroed element to an array that only this function has sized, and returns the array. */
+void *append(void *array, size_t *count, size_t element_size);
+
+/* Thousandths as a decimal number, such as Mb/s in Gb/s. Valid to the end of the expression. */
+#define THOUSANDS(value) (thousands(value).text)
+struct short_text thousands(uint64_t value);
+
+/* A copy for the caller to free, with control characters and invalid UTF-8 spelt out. */
+char *escaped(const char *text);
+
+/* Prints text escaped, in colour if stdout is a terminal that wants it. */
+void print_text(enum colour colour, const char *text);
+
+/* A JSON string of the escaped text; JSON's null if there is no text. */
+struct json_object *text_to_json(const char *text);
+
+/* Prints the object and a newline, and releases it. */
+void print_json(struct json_object *object, int flags);
+
+#endif

@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "commands.h"
+#include "event.h"
+#include "output.h"
+#include "target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <infiniband/verbs_ext.h>
+#include <poll.h>
+#include <softhca/wire.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define RESCAN_INTERVAL_MS 1000
+
+static const char help[] =
+	"Usage: softhca watch [--json] [DEV[/PORT]]\n\n"
+	"Prints a line for each event of the RDMA devices, real or emulated, until it is interrupted.\n"
+	"A change of a port's effective speed is an event even where the kernel sends none.\n\n"
+	"Options:\n"
+	"  --json      print a JSON object a line, with time, device, port, event and effective_mbps\n"
+	"  -h, --help  print this help\n\n"
+	"Examples:\n"
+	"  softhca watch                            every device of this host\n"
+	"  softhca watch --json mlx5_bond_0/1       one port, for a log\n"
+	"  softhca run -n lab softhca watch         an emulated fabric; then, in another terminal:\n"
+	"  softhca set -n lab softhca0/1 width=1X\n";
+
+struct watched_device {
+	struct ibv_context *ctx;
+	struct ibvx_speed_watch *speeds;
+};
+
+struct watcher {
+	bool help, json;
+	struct cli_target target;
+	struct ibv_device **list; /* keeps the devices' addresses from being reused */
+	size_t device_count;
+	struct watched_device *devices;
+};
+
+static void print_event(const struct watcher *watcher, const struct watched_device *device,
+			const struct event *event)
+{
+	if (!watcher->target.has_port || !event->port || event->port == watcher->target.port)
+		event_print(device->ctx->device->name, event, watcher->json);
+}
+
+static const char *port_event_name(enum ibv_event_type type)
+{
+	static const char *const names[] = {
+		[IBV_EVENT_PORT_ACTIVE] = "PORT_ACTIVE",
+		[IBV_EVENT_PORT_ERR] = "PORT_ERR",
+		[IBV_EVENT_LID_CHANGE] = "LID_CHANGE",
+		[IBV_EVENT_PKEY_CHANGE] = "PKEY_CHANGE",
+		[IBV_EVENT_SM_CHANGE] = "SM_CHANGE",
+		[IBV_EVENT_CLIENT_REREGISTER] = "CLIENT_REREGISTER",
+		[IBV_EVENT_GID_CHANGE] = "GID_CHANGE",
+	};
+
+	return type < sizeof(names) / sizeof(names[0]) ? names[type] : NULL;
+}
+
+/* Returns false once the device has gone. */
+static bool take_events(const struct watcher *watcher, const struct watched_device *device)
+{
+	struct ibv_async_event raw;
+
+	while (!ibv_get_async_event(device->ctx, &raw)) {
+		struct event event = { .name = port_event_name(raw.event_type) };
+
+		ibv_ack_async_event(&raw);
+		/* The kernel's speed event names no port; the speed watch gives one for each. */
+		if ((int)raw.event_type == SOFTHCA_EVENT_DEVICE_SPEED_CHANGE)
+			continue;
+		if (event.name) {
+			event.port = raw.element.port_num;
+			event.has_speed =
+				!ibvx_query_port_speed(device->ctx, event.port, &event.speed, NULL);
+		} else {
+			event.name = raw.event_type == IBV_EVENT_DEVICE_FATAL ? "DEVICE_FATAL" :
+										"UNKNOWN";
+		}
+		print_event(watcher, device, &event);
+	}
+	return errno == EAGAIN || errno == EINTR;
+}
+
+static void take_speed_changes(const struct watcher *watcher, const struct watched_device *device)
+{
+	struct ibvx_speed_change change;
+
+	while (!ibvx_get_speed_change(device->speeds, &change))
+		print_event(watcher, device,
+			    &(struct event){ "DEVICE_SPEED_CHANGE", change.port, true, change.speed,
+					     &change.old_speed });
+}
+
+static void close_device(struct watched_device *device)
+{
+	ibvx_destroy_speed_watch(device->speeds);
+	if (device->ctx)
+		ibv_close_device(device->ctx);
+}
+
+/* Reports a failure, and returns the exit status for it. */
+static int open_device(const struct cli_target *target, struct ibv_device *entry,
+		       struct watched_device *device)
+{
+	int error;
+
+	device->ctx = ibv_open_device(entry);
+	if (!device->ctx || fcntl(device->ctx->async_fd, F_SETFL, O_NONBLOCK))
+		error = errno;
+	else if (target->has_port && !target->port)
+		error = EINVAL;
+	else
+		error = ibvx_create_speed_watch(device->ctx, target->port, &device->speeds);
+	if (!error)
+		return EXIT_SUCCESS;
+
+	if (error == EINVAL && device->ctx && target->has_port) {
+		report_missing_target(target, true);
+		error = EXIT_USAGE;
+	} else {
+		cli_error("cannot watch %s: %s", entry->name, strerror(error));
+		error = EXIT_FAILURE;
+	}
+	close_device(device);
+	return error;
+}
+
+static bool is_listed(struct ibv_device **list, const struct ibv_device *device)
+{
+	for (; list && *list; list++)
+		if (*list == device)
+			return true;
+	return false;
+}
+
+/* Opens the devices that are new since the last scan. Returns the status of the last failure. */
+static int scan_devices(struct watcher *watcher)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	const char *wanted = watcher->target.device;
+	int status = EXIT_SUCCESS;
+
+	for (struct ibv_device **entry = list; entry && *entry; entry++) {
+		struct watched_device device = { 0 };
+		int error;
+
+		if (is_listed(watcher->list, *entry) ||
+		    (*wanted && strcmp(wanted, (*entry)->name) != 0))
+			continue;
+		error = open_device(&watcher->target, *entry, &device);
+		if (error) {
+			status = error;
+			continue;
+		}
+		watcher->devices = append(watcher->devices, &watcher->device_count, sizeof(device));
+		watcher->devices[watcher->device_count - 1] = device;
+	}
+	if (list && watcher->list)
+		ibv_free_device_list(watcher->list);
+	if (list)
+		watcher->list = list;
+	return status;
+}
+
+/* Returns whether anything happened before the time to look for new devices. */
+static bool wait_for_events(struct watcher *watcher)
+{
+	struct pollfd *fds = allocated(calloc(2 * watcher->device_count + 1, sizeof(*fds)));
+	int ready;
+
+	for (size_t i = 0; i < watcher->device_count; i++) {
+		fds[2 * i] = (struct pollfd){ watcher->devices[i].ctx->async_fd, POLLIN, 0 };
+		fds[2 * i + 1] = (struct pollfd){ ibvx_speed_watch_fd(watcher->devices[i].speeds),
+						  POLLIN, 0 };
+	}
+	ready = poll(fds, 2 * watcher->device_count, RESCAN_INTERVAL_MS);
+	for (size_t i = watcher->device_count; i--;) {
+		struct watched_device *device = &watcher->devices[i];
+		bool present;
+
+		if (!fds[2 * i].revents && !fds[2 * i + 1].revents)
+			continue;
+		present = take_events(watcher, device) && !(fds[2 * i].revents & ~POLLIN);
+		take_speed_changes(watcher, device);
+		if (!present) {
+			close_device(device);
+			*device = watcher->devices[--watcher->device_count];
+		}
+	}
+	free(fds);
+	return ready > 0;
+}
+
+static bool parse_options(int argc, char **argv, struct watcher *watcher)
+{
+	enum {
+		JSON = 256
+	};
+	static const struct option known[] = {
+		{ "json", no_argument, NULL, JSON },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
+		if (option == '?') {
+			cli_option_error(option, argv);
+			return false;
+		}
+		watcher->json |= option == JSON;
+		watcher->help |= option == 'h';
+	}
+	return parse_optional_target(argc, argv, &watcher->target);
+}
+
+/* A device takes about ten descriptors, and a host may have hundreds of virtual functions. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int watch(struct watcher *watcher)
+{
+	int status = scan_devices(watcher);
+
+	if (watcher->device_count) {
+		while (!ferror(stdout))
+			if (!wait_for_events(watcher))
+				scan_devices(watcher);
+		cli_error("cannot write the output");
+		return EXIT_FAILURE;
+	}
+	if (status)
+		return status;
+	if (watcher->target.device[0]) {
+		report_missing_target(&watcher->target, false);
+		return EXIT_USAGE;
+	}
+	cli_error("there are no RDMA devices to watch");
+	return EXIT_FAILURE;
+}
+
+int command_watch(int argc, char **argv)
+{
+	struct watcher watcher = { 0 };
+	int status;
+
+	if (!parse_options(argc, argv, &watcher))
+		return EXIT_USAGE;
+	if (watcher.help) {
+		fputs(help, stdout);
+		return EXIT_SUCCESS;
+	}
+	raise_descriptor_limit();
+	status = watch(&watcher);
+	for (size_t i = 0; i < watcher.device_count; i++)
+		close_device(&watcher.devices[i]);
+	free(watcher.devices);
+	if (watcher.list)
+		ibv_free_device_list(watcher.list);
+	return status;
+}
