@@ -10,5 +10,6 @@ target_link_libraries(softhca PRIVATE softhca_cli)
 
 # Each folder adds its sources to the command, or makes a library for it.
 add_subdirectory(change)
+add_subdirectory(fabric_file)
 add_subdirectory(info)
 add_subdirectory(runtime)

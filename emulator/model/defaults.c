@@ -96,6 +96,13 @@ void model_port_init(struct model_port *port, enum model_link_layer link_layer)
 	};
 }
 
+void model_port_give_cap_flags(struct model_port *port, uint64_t flags)
+{
+	port->cap_flags = flags;
+	port->cap_flags2 = flags >> 32;
+	port->given |= MODEL_GIVEN_CAP_FLAGS | (port->cap_flags2 ? MODEL_GIVEN_CAP_FLAGS2 : 0);
+}
+
 void model_port_announce_rate(struct model_port *port)
 {
 	uint16_t flags2 = 0;
@@ -154,12 +161,10 @@ void model_port_complete(struct model_port *port)
 	usual.cap_flags = IBV_PORT_CM_SUP;
 	usual.cap_flags2 = 0;
 	model_port_announce_rate(&usual);
-	if (!(port->given & MODEL_GIVEN_CAP_FLAGS2))
-		port->cap_flags2 = usual.cap_flags2;
 	if (!(port->given & MODEL_GIVEN_CAP_FLAGS))
-		port->cap_flags = usual.cap_flags | (port->cap_flags2 ? IBV_PORT_CAP_MASK2_SUP : 0);
-	if (!(port->given & MODEL_GIVEN_CAP_FLAGS2) && !(port->cap_flags & IBV_PORT_CAP_MASK2_SUP))
-		port->cap_flags2 = 0;
+		port->cap_flags = usual.cap_flags;
+	if (!(port->given & MODEL_GIVEN_CAP_FLAGS2))
+		port->cap_flags2 = port->cap_flags & IBV_PORT_CAP_MASK2_SUP ? usual.cap_flags2 : 0;
 }
 
 uint32_t model_vendor_from_pci(uint16_t pci_vendor)

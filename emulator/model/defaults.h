@@ -34,6 +34,9 @@ int model_fabric_complete(struct model_fabric *fabric);
 void model_port_complete(struct model_port *port);
 void model_device_complete(struct model_device *device);
 
+/* Takes a mask as netlink has it. Where bits 32 to 47 are all clear, completion chooses them. */
+void model_port_give_cap_flags(struct model_port *port, uint64_t flags);
+
 /* Adds the capability bits that announce an InfiniBand port's speed and width. */
 void model_port_announce_rate(struct model_port *port);
 

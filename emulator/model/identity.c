@@ -170,7 +170,7 @@ const struct model_device *model_lid_owner(const struct model_fabric *fabric,
 int model_check_lid(const struct model_fabric *fabric, const struct model_device *copy,
 		    const struct model_port *port, const struct model_error *error)
 {
-	const struct model_device *owner = model_lid_owner(fabric, copy, port);
+	const struct model_device *owner = port->lid ? model_lid_owner(fabric, copy, port) : NULL;
 
 	if (port->lid % (1U << port->lmc))
 		return model_fail(error, "with an lmc of %u, a LID is a multiple of %u", port->lmc,

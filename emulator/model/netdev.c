@@ -11,64 +11,84 @@
 #define INDEX_GAP 1000
 #define MAX_VLAN_ID 4094
 
-static bool port_names(const struct model_port *port, const char *name)
+/* Names for the netdevs that have none: a stem, and a number past any that the stem has yet. */
+struct series {
+	const char *stem;
+	uint32_t next;
+};
+
+struct naming {
+	struct series bonds, members, plain;
+	const char *host_netdev; /* NULL if a bond has taken its name */
+};
+
+static void skip_name(struct series *series, const char *name)
+{
+	size_t length = strlen(series->stem);
+	unsigned long number;
+
+	if (strncmp(name, series->stem, length) != 0)
+		return;
+	number = strtoul(name + length, NULL, 10);
+	if (number >= series->next && number < UINT32_MAX / 2)
+		series->next = number + 1;
+}
+
+static void note_name(struct naming *naming, const char *name, bool bonded)
+{
+	skip_name(&naming->bonds, name);
+	skip_name(&naming->members, name);
+	skip_name(&naming->plain, name);
+	if (bonded && naming->host_netdev && !strcmp(name, naming->host_netdev))
+		naming->host_netdev = NULL;
+}
+
+static void note_names(struct naming *naming, struct model_port *port)
+{
+	note_name(naming, port->netdev, port->member_count);
+	for (uint32_t i = 0; i < port->member_count; i++)
+		note_name(naming, port->members[i].name, true);
+}
+
+static void invent_name(struct series *series, char name[IF_NAMESIZE])
+{
+	snprintf(name, IF_NAMESIZE, "%.5s%u", series->stem, series->next++);
+}
+
+static void name_netdevs(struct naming *naming, struct model_port *port)
 {
 	for (uint32_t i = 0; i < port->member_count; i++)
-		if (!strcmp(port->members[i].name, name))
-			return true;
-	return !strcmp(port->netdev, name);
+		if (!port->members[i].name[0])
+			invent_name(&naming->members, port->members[i].name);
+	if (port->link_layer != MODEL_ETHERNET || port->given & MODEL_GIVEN_NETDEV)
+		return;
+	if (port->member_count)
+		invent_name(&naming->bonds, port->netdev);
+	else if (naming->host_netdev)
+		snprintf(port->netdev, sizeof(port->netdev), "%s", naming->host_netdev);
+	else
+		invent_name(&naming->plain, port->netdev);
 }
 
-static bool any_port_names(const struct model_fabric *fabric, const char *name)
+static void visit_ports(struct model_fabric *fabric, struct naming *naming,
+			void (*visit)(struct naming *, struct model_port *))
 {
 	for (uint32_t i = 0; i < fabric->device_count; i++)
 		for (uint32_t p = 0; p < fabric->devices[i].port_count; p++)
-			if (port_names(&fabric->devices[i].ports[p], name))
-				return true;
-	return false;
-}
-
-static bool any_bond_names(const struct model_fabric *fabric, const char *name)
-{
-	for (uint32_t i = 0; i < fabric->device_count; i++)
-		for (uint32_t p = 0; p < fabric->devices[i].port_count; p++)
-			if (fabric->devices[i].ports[p].member_count &&
-			    port_names(&fabric->devices[i].ports[p], name))
-				return true;
-	return false;
-}
-
-static void invent_name(const struct model_fabric *fabric, const char *stem, uint32_t *next,
-			char name[IF_NAMESIZE])
-{
-	char unused[IF_NAMESIZE];
-
-	do {
-		snprintf(unused, sizeof(unused), "%.4s%u", stem, (*next)++);
-	} while (any_port_names(fabric, unused));
-	memcpy(name, unused, sizeof(unused));
+			visit(naming, &fabric->devices[i].ports[p]);
 }
 
 void model_assign_netdevs(struct model_fabric *fabric, const struct ifaddrs *host)
 {
-	const char *best = model_host_best_netdev(host);
-	bool shadowed = any_bond_names(fabric, best);
-	uint32_t bonds = 0, others = 0;
+	struct naming naming = {
+		.bonds.stem = "bond",
+		.members.stem = "link",
+		.plain.stem = "roce",
+		.host_netdev = model_host_best_netdev(host),
+	};
 
-	for (uint32_t i = 0; i < fabric->device_count; i++) {
-		for (uint32_t p = 0; p < fabric->devices[i].port_count; p++) {
-			struct model_port *port = &fabric->devices[i].ports[p];
-
-			if (port->link_layer != MODEL_ETHERNET || port->given & MODEL_GIVEN_NETDEV)
-				continue;
-			if (port->member_count)
-				invent_name(fabric, "bond", &bonds, port->netdev);
-			else if (shadowed)
-				invent_name(fabric, "roce", &others, port->netdev);
-			else
-				snprintf(port->netdev, sizeof(port->netdev), "%s", best);
-		}
-	}
+	visit_ports(fabric, &naming, note_names);
+	visit_ports(fabric, &naming, name_netdevs);
 }
 
 static uint16_t vlan_id_of(const char *name)

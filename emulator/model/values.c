@@ -6,7 +6,6 @@
 #include <link_rate.h>
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 const struct model_word model_without_words[] = {
@@ -100,20 +99,11 @@ int model_parse_speed(const char *text, uint64_t *code, const struct model_error
 int model_parse_without(const char *list, uint32_t *without, char *error, size_t error_size)
 {
 	const struct model_error report = { error, error_size };
-	uint32_t all = 0;
+	uint64_t flags = *without;
 
-	for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
-		size_t length = strcspn(list, ",");
-		char word[128];
-		uint64_t bit;
-
-		snprintf(word, sizeof(word), "%.*s", (int)length, list);
-		if (model_parse_word(model_without_words, "interface", word, &bit, &report))
-			return -EINVAL;
-		all |= bit;
-		list += length;
-	}
-	*without |= all;
+	if (model_parse_flags(model_without_words, "interface", list, &flags, &report))
+		return -EINVAL;
+	*without = flags;
 	return 0;
 }
 

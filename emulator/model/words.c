@@ -158,3 +158,20 @@ int model_parse_word(const struct model_word *words, const char *noun, const cha
 	*value = found->value;
 	return 0;
 }
+
+int model_parse_flags(const struct model_word *words, const char *noun, const char *list,
+		      uint64_t *flags, const struct model_error *error)
+{
+	for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
+		size_t length = strcspn(list, ",");
+		uint64_t flag = 0;
+		char word[128];
+
+		snprintf(word, sizeof(word), "%.*s", (int)length, list);
+		if (model_parse_word(words, noun, word, &flag, error))
+			return -EINVAL;
+		*flags |= flag;
+		list += length;
+	}
+	return 0;
+}

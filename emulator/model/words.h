@@ -43,4 +43,8 @@ int model_fail_word(const struct model_word *words, const char *noun, const char
 int model_parse_word(const struct model_word *words, const char *noun, const char *text,
 		     uint64_t *value, const struct model_error *error);
 
+/* ORs the value of each word of a list with commas into *flags. */
+int model_parse_flags(const struct model_word *words, const char *noun, const char *list,
+		      uint64_t *flags, const struct model_error *error);
+
 #endif

@@ -5,10 +5,24 @@
 
 #include "model/model.h"
 
+#include <stdio.h>
+
+#define FABRIC_FILE_VERSION 1
+
 /*
  * Gives a complete fabric, to be freed with model_fabric_free(). Returns 0, or a negative errno
- * with one line in error that names the file and, for a mistake in it, the line and column.
+ * with one line in error that names the file and, for a mistake in it, the line and column. The
+ * line may quote any bytes of the file, so escape it for a terminal.
  */
 int fabric_file_read(const char *path, struct model_fabric *fabric, char *error, size_t error_size);
+
+/* Its two halves. The caller frees *contents either way; name is only for messages. */
+int fabric_file_load(const char *path, char **contents, size_t *size, char *error,
+		     size_t error_size);
+int fabric_file_parse(const char *name, const void *contents, size_t size,
+		      struct model_fabric *fabric, char *error, size_t error_size);
+
+/* Writes a complete fabric, leaving out most defaults. Returns 0 or a negative errno. */
+int fabric_file_write(FILE *stream, const struct model_fabric *fabric);
 
 #endif

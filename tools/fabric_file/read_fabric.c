@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "fabric_file.h"
+#include "reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int read_version(struct reader *reader, const struct entry *entry)
+{
+	uint64_t version;
+
+	if (!entry->value || entry->value->kind == NODE_NULL)
+		return 0;
+	if (reader_number(reader, entry, 1, UINT32_MAX, &version))
+		return reader_fail(reader, entry, "this softhca knows only version %d",
+				   FABRIC_FILE_VERSION);
+	if (version > FABRIC_FILE_VERSION)
+		return reader_fail(reader, entry,
+				   "version %" PRIu64
+				   " needs a newer softhca; this one reads version %d",
+				   version, FABRIC_FILE_VERSION);
+	return 0;
+}
+
+/* Before any other key is looked at, since a newer file may have keys that are unknown here. */
+static struct entry find_version(const struct document *document, const struct node *root)
+{
+	struct entry entry = { .name = fabric_keys[FABRIC_VERSION].name };
+
+	if (!root || root->kind != NODE_MAPPING)
+		return entry;
+	for (entry.key = node_first(document, root); entry.key;
+	     entry.key = node_next(document, node_next(document, entry.key))) {
+		const char *text = node_text(document, entry.key);
+
+		if (text && model_same_word(text, entry.name)) {
+			entry.value = node_next(document, entry.key);
+			break;
+		}
+	}
+	return entry;
+}
+
+static int read_devices(struct reader *reader, const struct entry *list)
+{
+	struct model_fabric *fabric = reader->fabric;
+	int result = 0;
+
+	if (list->value && reader_list(reader, list, 0, MODEL_MAX_DEVICES))
+		return -EINVAL;
+	fabric->devices =
+		calloc(list->value ? list->value->count + 1 : 1, sizeof(*fabric->devices));
+	if (!fabric->devices)
+		return -ENOMEM;
+	if (!list->value)
+		return read_device(reader, list, &fabric->devices[fabric->device_count++]);
+	for (struct entry item = reader_first(reader, list); !result && item.value;
+	     item = reader_next(reader, &item))
+		result = read_device(reader, &item, &fabric->devices[fabric->device_count++]);
+	return result;
+}
+
+static int read_fabric(struct reader *reader)
+{
+	const struct entry root = { .value = document_root(&reader->document) };
+	const struct entry version = find_version(&reader->document, root.value);
+	struct entry entries[MAX_KEYS];
+	uint64_t without = 0;
+
+	if (root.value && root.value->kind != NODE_MAPPING && root.value->kind != NODE_NULL)
+		return reader_fail(reader, &root,
+				   "not a fabric file, which begins with a key such as 'devices:'");
+	if (read_version(reader, &version) || reader_entries(reader, &root, fabric_keys, entries) ||
+	    read_version(reader, &entries[FABRIC_VERSION]))
+		return -EINVAL;
+	if (entries[FABRIC_WITHOUT].value &&
+	    reader_flags(reader, &entries[FABRIC_WITHOUT], model_without_words, "interface",
+			 &without))
+		return -EINVAL;
+	reader->fabric->without = without;
+	return read_devices(reader, &entries[FABRIC_DEVICES]);
+}
+
+static int fail_file(const char *name, int result, char *error, size_t error_size)
+{
+	if (result == -EFBIG)
+		snprintf(error, error_size, "%s: too large; the limit for a fabric file is %d MiB",
+			 name, DOCUMENT_MAX_BYTES >> 20);
+	else if (result == -EADDRNOTAVAIL)
+		snprintf(error, error_size, "%s: too few LIDs for the ports' lmc values", name);
+	else
+		snprintf(error, error_size, "%s: %s", name, strerror(-result));
+	return result;
+}
+
+int fabric_file_parse(const char *name, const void *contents, size_t size,
+		      struct model_fabric *fabric, char *error, size_t error_size)
+{
+	struct reader reader = { .error = { error, error_size }, .fabric = fabric };
+	int result;
+
+	*fabric = (struct model_fabric){ 0 };
+	result = document_load(&reader.document, name, contents, size, &reader.error);
+	if (!result)
+		result = read_fabric(&reader);
+	document_free(&reader.document);
+	name_map_free(&reader.lines);
+	if (!result)
+		result = model_fabric_complete(fabric);
+	if (result)
+		model_fabric_free(fabric);
+	return !result || result == -EINVAL ? result : fail_file(name, result, error, error_size);
+}
+
+/* Reads to the end, since the file may be a pipe. */
+static int read_contents(int fd, char **contents, size_t *size)
+{
+	struct stat status;
+	size_t room = 0;
+	ssize_t length;
+
+	if (!fstat(fd, &status) && status.st_size > DOCUMENT_MAX_BYTES)
+		return -EFBIG;
+	do {
+		if (*size == room) {
+			char *more;
+
+			room = MIN(2 * room + 65536, DOCUMENT_MAX_BYTES + 1);
+			more = realloc(*contents, room);
+			if (!more)
+				return -ENOMEM;
+			*contents = more;
+		}
+		length = TEMP_FAILURE_RETRY(read(fd, *contents + *size, room - *size));
+		if (length < 0)
+			return -errno;
+		*size += length;
+	} while (length && *size <= DOCUMENT_MAX_BYTES);
+	return length ? -EFBIG : 0;
+}
+
+int fabric_file_load(const char *path, char **contents, size_t *size, char *error,
+		     size_t error_size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), result;
+
+	*contents = NULL;
+	*size = 0;
+	if (fd < 0)
+		return fail_file(path, -errno, error, error_size);
+	result = read_contents(fd, contents, size);
+	close(fd);
+	return result ? fail_file(path, result, error, error_size) : 0;
+}
+
+int fabric_file_read(const char *path, struct model_fabric *fabric, char *error, size_t error_size)
+{
+	char *contents;
+	size_t size;
+	int result = fabric_file_load(path, &contents, &size, error, error_size);
+
+	*fabric = (struct model_fabric){ 0 };
+	if (!result)
+		result = fabric_file_parse(path, contents, size, fabric, error, error_size);
+	free(contents);
+	return result;
+}

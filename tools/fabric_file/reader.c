@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "reader.h"
+
+#include <cap_flags.h>
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int reader_blame(struct reader *reader, const struct entry *entry)
+{
+	if (entry->name)
+		model_fail_in(&reader->error, "%s", entry->name);
+	return node_fail_in(&reader->document, entry->value, &reader->error);
+}
+
+int reader_fail(struct reader *reader, const struct entry *entry, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(reader->error.text, reader->error.size, format, args);
+	va_end(args);
+	return reader_blame(reader, entry);
+}
+
+static const char *describe(const struct node *node)
+{
+	static const char *const kinds[] = {
+		[NODE_NULL] = "nothing",
+		[NODE_SCALAR] = "a single value",
+		[NODE_LIST] = "a list",
+		[NODE_MAPPING] = "keys and values",
+	};
+
+	return kinds[node->kind];
+}
+
+int reader_text(struct reader *reader, const struct entry *entry, const char **text)
+{
+	*text = node_text(&reader->document, entry->value);
+	if (*text)
+		return 0;
+	reader_fail(reader, entry, "expected a single value, but found %s", describe(entry->value));
+	return -EINVAL;
+}
+
+/* Where the key would be right, if anywhere: it is most often just indented wrongly. */
+static const char *home_of(const char *text)
+{
+	static const struct {
+		const struct key *keys;
+		const char *place;
+	} homes[] = {
+		{ fabric_keys, "the top level" }, { device_keys, "a device" },
+		{ port_keys, "a port" },	  { limits_keys, "'limits'" },
+		{ calc_keys, "'calc'" },
+	};
+
+	for (size_t i = 0; i < sizeof(homes) / sizeof(homes[0]); i++)
+		if (key_find(homes[i].keys, text))
+			return homes[i].place;
+	return NULL;
+}
+
+static int fail_key(struct reader *reader, const struct key *keys, const struct node *key)
+{
+	const char *text = node_text(&reader->document, key), *home = home_of(text);
+	struct model_word words[MAX_KEYS + 1] = { 0 };
+
+	for (size_t i = 0; keys[i].name; i++)
+		words[i] = (struct model_word){ keys[i].name, i };
+	model_fail_word(words, "key", text, &reader->error);
+	if (home)
+		model_fail_in(&reader->error, "a key of %s is out of place", home);
+	return node_fail_in(&reader->document, key, &reader->error);
+}
+
+/* Room for anchors, and for an editor's schema. */
+static bool is_users_own(const struct key *keys, const char *text)
+{
+	return keys == fabric_keys && (!strncasecmp(text, "x-", 2) || !strcmp(text, "$schema"));
+}
+
+static int collect(struct reader *reader, const struct entry *mapping, const struct key *keys,
+		   struct entry *entries);
+
+/* The depth of these two is bounded by that of the document, which counts aliases. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static int merge(struct reader *reader, const struct entry *source, const struct key *keys,
+		 struct entry *entries)
+{
+	if (source->value->kind != NODE_LIST)
+		return collect(reader, source, keys, entries);
+	for (struct entry item = reader_first(reader, source); item.value;
+	     item = reader_next(reader, &item))
+		if (collect(reader, &item, keys, entries))
+			return -EINVAL;
+	return 0;
+}
+
+/* An entry that is already set stays: a mapping's own keys win, then those merged first. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static int collect(struct reader *reader, const struct entry *mapping, const struct key *keys,
+		   struct entry *entries)
+{
+	const struct document *document = &reader->document;
+	const struct node *seen[MAX_KEYS] = { 0 }, *value;
+	struct entry merged = { .name = "<<" };
+
+	if (mapping->value->kind != NODE_MAPPING && mapping->value->kind != NODE_NULL)
+		return reader_fail(reader, mapping, "expected keys and values, but found %s",
+				   describe(mapping->value));
+	for (const struct node *key = node_first(document, mapping->value); key;
+	     key = node_next(document, value)) {
+		const struct entry place = { .value = key };
+		const struct key *known;
+		const char *text;
+		size_t i;
+
+		value = node_next(document, key);
+		if (reader_text(reader, &place, &text))
+			return -EINVAL;
+		if (is_users_own(keys, text))
+			continue;
+		if (!strcmp(text, merged.name)) {
+			if (merged.value)
+				return reader_fail(reader, &place,
+						   "'<<' is given twice; use '<<: [*a, *b]'");
+			merged.value = value;
+			continue;
+		}
+		known = key_find(keys, text);
+		if (!known)
+			return fail_key(reader, keys, key);
+		i = known - keys;
+		if (seen[i])
+			return reader_fail(reader, &place,
+					   "duplicate key '%s'; the first is on line %u",
+					   keys[i].name, seen[i]->line);
+		seen[i] = key;
+		if (!entries[i].value)
+			entries[i] = (struct entry){ keys[i].name, key, value };
+	}
+	return merged.value ? merge(reader, &merged, keys, entries) : 0;
+}
+
+int reader_entries(struct reader *reader, const struct entry *mapping, const struct key *keys,
+		   struct entry entries[MAX_KEYS])
+{
+	memset(entries, 0, MAX_KEYS * sizeof(*entries));
+	if (mapping->value && collect(reader, mapping, keys, entries))
+		return -EINVAL;
+	for (size_t i = 0; keys[i].name; i++)
+		if (entries[i].value && entries[i].value->kind == NODE_NULL &&
+		    !(keys[i].flags & KEY_NULLABLE))
+			entries[i].value = NULL;
+	return 0;
+}
+
+int reader_scalars(struct reader *reader, const struct key *keys, const struct entry *entries,
+		   void *target)
+{
+	for (size_t i = 0; keys[i].name; i++) {
+		const char *text;
+
+		if (keys[i].type == TYPE_OTHER || !entries[i].value)
+			continue;
+		if (reader_text(reader, &entries[i], &text))
+			return -EINVAL;
+		if (key_parse(&keys[i], text, target, &reader->error))
+			return reader_blame(reader, &entries[i]);
+	}
+	return 0;
+}
+
+int reader_mapping(struct reader *reader, const struct entry *mapping, const struct key *keys,
+		   struct entry entries[MAX_KEYS], void *target)
+{
+	return reader_entries(reader, mapping, keys, entries) ?:
+		       reader_scalars(reader, keys, entries, target);
+}
+
+int reader_list(struct reader *reader, const struct entry *list, uint32_t min, uint32_t max)
+{
+	if (list->value->kind != NODE_LIST)
+		return reader_fail(reader, list,
+				   "expected a list, with '- ' before each item, but found %s",
+				   describe(list->value));
+	if (list->value->count < min)
+		return reader_fail(reader, list, "the list is empty");
+	if (list->value->count > max)
+		return reader_fail(reader, list, "too many: %u, and the limit is %u",
+				   list->value->count, max);
+	return 0;
+}
+
+struct entry reader_first(const struct reader *reader, const struct entry *list)
+{
+	return (struct entry){ list->name, list->key, node_first(&reader->document, list->value) };
+}
+
+struct entry reader_next(const struct reader *reader, const struct entry *item)
+{
+	return (struct entry){ item->name, item->key, node_next(&reader->document, item->value) };
+}
+
+int reader_number(struct reader *reader, const struct entry *entry, uint64_t min, uint64_t max,
+		  uint64_t *value)
+{
+	const char *text;
+
+	if (reader_text(reader, entry, &text))
+		return -EINVAL;
+	if (model_parse_number(text, min, max, value, &reader->error))
+		return reader_blame(reader, entry);
+	return 0;
+}
+
+int reader_flags(struct reader *reader, const struct entry *entry, const struct model_word *words,
+		 const char *noun, uint64_t *flags)
+{
+	bool list = entry->value->kind == NODE_LIST;
+
+	*flags = 0;
+	for (struct entry item = list ? reader_first(reader, entry) : *entry; item.value;
+	     item = reader_next(reader, &item)) {
+		const char *text;
+
+		if (reader_text(reader, &item, &text))
+			return -EINVAL;
+		if (!model_is_none(text) &&
+		    model_parse_flags(words, noun, text, flags, &reader->error))
+			return reader_blame(reader, &item);
+		if (!list)
+			break;
+	}
+	return 0;
+}
+
+int reader_cap_flags(struct reader *reader, const struct entry *entry, const char *const *names,
+		     unsigned int bits, uint64_t *flags)
+{
+	const char *text = node_text(&reader->document, entry->value);
+	struct model_word words[SOFTHCA_CAP_BITS + 1] = { 0 };
+	size_t count = 0;
+
+	if (text && !isalpha((unsigned char)*text))
+		return reader_number(reader, entry, 0, UINT64_MAX >> (64 - bits), flags);
+	for (unsigned int bit = 0; bit < bits; bit++)
+		if (names[bit])
+			words[count++] = (struct model_word){ names[bit], UINT64_C(1) << bit };
+	return reader_flags(reader, entry, words, "flag", flags);
+}

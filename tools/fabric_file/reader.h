@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* From a document's tree to a fabric. Each function returns 0, -ENOMEM, or -EINVAL with a message.
+ */
+#ifndef TOOLS_FABRIC_FILE_READER_H
+#define TOOLS_FABRIC_FILE_READER_H
+
+#include "document.h"
+#include "keys.h"
+#include "model/defaults.h"
+#include "name_map.h"
+
+struct reader {
+	struct document document;
+	struct model_error error;
+	struct model_fabric *fabric;
+	struct name_map lines; /* where each thing that must be unique was first given */
+	uint32_t gid_slots;
+};
+
+/* A key and its value in the file. The value is NULL if the key is absent. */
+struct entry {
+	const char *name;
+	const struct node *key, *value;
+};
+
+/* Says what is wrong with an entry's value. */
+int reader_fail(struct reader *reader, const struct entry *entry, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* The same, for the message that a parser has left in reader->error. */
+int reader_blame(struct reader *reader, const struct entry *entry);
+
+/* Finds the value of each key, through merge keys too. entries[i] is that of keys[i]. */
+int reader_entries(struct reader *reader, const struct entry *mapping, const struct key *keys,
+		   struct entry entries[MAX_KEYS]);
+
+/* Sets target's member for each entry whose key has a type. */
+int reader_scalars(struct reader *reader, const struct key *keys, const struct entry *entries,
+		   void *target);
+
+/* Both of the above, for a mapping that may be absent. */
+int reader_mapping(struct reader *reader, const struct entry *mapping, const struct key *keys,
+		   struct entry entries[MAX_KEYS], void *target);
+
+/* Fails unless the value is a list of min to max items. */
+int reader_list(struct reader *reader, const struct entry *list, uint32_t min, uint32_t max);
+
+/* The list's first item, or the one after item. The value is NULL past the end. */
+struct entry reader_first(const struct reader *reader, const struct entry *list);
+struct entry reader_next(const struct reader *reader, const struct entry *item);
+
+int reader_text(struct reader *reader, const struct entry *entry, const char **text);
+int reader_number(struct reader *reader, const struct entry *entry, uint64_t min, uint64_t max,
+		  uint64_t *value);
+
+/* A list of words, or one scalar with commas. noun is what the words are. */
+int reader_flags(struct reader *reader, const struct entry *entry, const struct model_word *words,
+		 const char *noun, uint64_t *flags);
+
+/* A mask of so many bits, as a number or by the bits' names. */
+int reader_cap_flags(struct reader *reader, const struct entry *entry, const char *const *names,
+		     unsigned int bits, uint64_t *flags);
+
+/* These fill in the last of the fabric's devices, and the last of that device's ports. */
+int read_device(struct reader *reader, const struct entry *item, struct model_device *device);
+int read_port(struct reader *reader, const struct entry *item, const struct model_device *device,
+	      struct model_port *port);
+
+#endif
