@@ -60,6 +60,26 @@ void cli_error(const char *format, ...)
 	fputc('\n', stderr);
 }
 
+void *allocated(void *pointer)
+{
+	if (!pointer) {
+		cli_error("out of memory");
+		exit(EXIT_FAILURE);
+	}
+	return pointer;
+}
+
+char *escaped(const char *text)
+{
+	char *copy = NULL;
+	size_t size;
+	FILE *stream = allocated(open_memstream(&copy, &size));
+
+	cli_put_text(stream, text);
+	fclose(stream);
+	return allocated(copy);
+}
+
 void cli_option_error(int option, char **argv)
 {
 	const char *word = argv[optind - 1];

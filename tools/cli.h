@@ -13,6 +13,12 @@ void cli_put_text(FILE *stream, const char *text);
 /* One line on stderr, after "softhca: ". It is escaped as above, so any text may go into it. */
 void cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Returns the pointer. If it is NULL, memory has run out and the command ends. */
+void *allocated(void *pointer);
+
+/* A copy for the caller to free, with control characters and invalid UTF-8 spelt out. */
+char *escaped(const char *text);
+
 /* Reports the '?' or ':' of a getopt_long() whose short options begin with ':' or "+:". */
 void cli_option_error(int option, char **argv);
 

@@ -7,15 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-void *allocated(void *pointer)
-{
-	if (!pointer) {
-		cli_error("out of memory");
-		exit(EXIT_FAILURE);
-	}
-	return pointer;
-}
-
 void *append(void *array, size_t *count, size_t element_size)
 {
 	size_t used = (*count)++;
@@ -32,17 +23,6 @@ struct short_text thousands(uint64_t value)
 
 	softhca_gbps_format(value, result.text);
 	return result;
-}
-
-char *escaped(const char *text)
-{
-	char *copy = NULL;
-	size_t size;
-	FILE *stream = allocated(open_memstream(&copy, &size));
-
-	cli_put_text(stream, text);
-	fclose(stream);
-	return allocated(copy);
 }
 
 static bool wants_colour(void)

@@ -3,6 +3,7 @@
 #ifndef TOOLS_INFO_OUTPUT_H
 #define TOOLS_INFO_OUTPUT_H
 
+#include "cli.h"
 #include "link_rate.h"
 
 #include <json.h>
@@ -20,18 +21,12 @@ struct short_text {
 	char text[SOFTHCA_RATE_TEXT_SIZE];
 };
 
-/* Returns the pointer, unless it is NULL. */
-void *allocated(void *pointer);
-
 /* Adds a zeroed element to an array that only this function has sized, and returns the array. */
 void *append(void *array, size_t *count, size_t element_size);
 
 /* Thousandths as a decimal number, such as Mb/s in Gb/s. Valid to the end of the expression. */
 #define THOUSANDS(value) (thousands(value).text)
 struct short_text thousands(uint64_t value);
-
-/* A copy for the caller to free, with control characters and invalid UTF-8 spelt out. */
-char *escaped(const char *text);
 
 /* Prints text escaped, in colour if stdout is a terminal that wants it. */
 void print_text(enum colour colour, const char *text);
