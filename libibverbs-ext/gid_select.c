@@ -103,8 +103,7 @@ static bool fits(const struct criteria *criteria, const struct candidate *candid
 		return false;
 	if (filter->subnet && !in_subnet(criteria, gid->raw))
 		return false;
-	return !filter->netdev ||
-	       (candidate->netdev_visible && !strcmp(filter->netdev, gid->netdev));
+	return !filter->netdev || !strcmp(filter->netdev, gid->netdev);
 }
 
 static int read_by_ioctl(const struct scan *scan, uint32_t index, struct candidate *candidate)
