@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "rdma_cm/channel.h"
+
+#include "rdma_cm/command.h"
+#include "rdma_cm/multicast.h"
+#include "rdma_cm/rdma_cm.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/*
+ * One token would do for poll(), but every event must also wake an edge-triggered epoll. This
+ * many always fit the socket's buffer.
+ */
+#define MAX_TOKENS 4
+
+static int release(struct file *file)
+{
+	struct cm_channel *channel = container_of(file, struct cm_channel, file);
+
+	/* Its ids may be connected to each other, and the socket is past taking tokens. */
+	list_for_each(node, &channel->ids)
+		container_of(node, struct cm_id, channel_link)->uid = 0;
+	list_for_each(node, &channel->ids)
+		cm_id_destroy(container_of(node, struct cm_id, channel_link));
+	free(channel);
+	return 0;
+}
+
+static const struct file_ops channel_ops = { .write = cm_write, .release = release };
+
+int rdma_cm_open(struct request *request)
+{
+	struct cm_channel *channel = calloc(1, sizeof(*channel));
+
+	if (!channel)
+		return refuse(request, ENOMEM, "no memory for an event channel");
+	list_init(&channel->ids);
+	list_init(&channel->events);
+
+	int error = file_open_socket(&channel->file, &channel_ops, request);
+
+	if (error)
+		free(channel);
+	return error;
+}
+
+static void enqueue(struct cm_channel *channel, struct cm_event *event)
+{
+	list_append(&channel->events, &event->link);
+	if (channel->tokens < MAX_TOKENS &&
+	    send(channel->file.watch.fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1)
+		channel->tokens++;
+}
+
+void cm_channel_settle(struct cm_channel *channel, struct request *request, int fd)
+{
+	uint32_t needed = !list_empty(&channel->events);
+
+	if (channel->tokens > needed) {
+		request_drain(request, fd, channel->tokens - needed);
+		channel->tokens = needed;
+	}
+}
+
+static struct cm_event *queue_event(struct cm_id *id, enum cm_event_type type, int status)
+{
+	struct cm_event *event = calloc(1, sizeof(*event));
+
+	if (!event)
+		return NULL;
+	event->id = id;
+	event->response.uid = id->uid;
+	event->response.id = id->handle;
+	event->response.event = type;
+	event->response.status = (uint32_t)status;
+	enqueue(id->channel, event);
+	return event;
+}
+
+struct cm_event *cm_report(struct cm_id *id, enum cm_event_type type, int status)
+{
+	bool wanted = id->uid || type == CM_EVENT_CONNECT_REQUEST;
+
+	return wanted && id->state != CM_DEVICE_REMOVAL ? queue_event(id, type, status) : NULL;
+}
+
+struct cm_event *cm_report_failure(struct cm_id *id, enum cm_event_type type, int status,
+				   const char *format, ...)
+{
+	static const char *const names[] = {
+		[CM_EVENT_ADDR_ERROR] = "ADDR_ERROR",
+		[CM_EVENT_ROUTE_ERROR] = "ROUTE_ERROR",
+		[CM_EVENT_UNREACHABLE] = "UNREACHABLE",
+		[CM_EVENT_REJECTED] = "REJECTED",
+		[CM_EVENT_DISCONNECTED] = "DISCONNECTED",
+		[CM_EVENT_MULTICAST_ERROR] = "MULTICAST_ERROR",
+	};
+	struct cm_event *event = cm_report(id, type, status);
+	char reason[256];
+	va_list arguments;
+
+	if (!event)
+		return NULL;
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	session_explain(id->channel->file.session, "%s[%u]: cm_id %u: %s (status %d): %s",
+			id->owner.name, id->owner.pid, id->handle, names[type], status, reason);
+	return event;
+}
+
+static void free_event(struct cm_event *event)
+{
+	list_remove(&event->link);
+	free(event);
+}
+
+void cm_channel_add(struct cm_channel *channel, struct cm_id *id)
+{
+	id->channel = channel;
+	list_remove(&id->channel_link);
+	list_append(&channel->ids, &id->channel_link);
+}
+
+void cm_channel_remove(struct cm_id *id)
+{
+	if (!id->channel)
+		return;
+	list_remove(&id->channel_link);
+	list_for_each(node, &id->channel->events) {
+		struct cm_event *event = container_of(node, struct cm_event, link);
+
+		if (event->id != id)
+			continue;
+		if (event->requester)
+			cm_id_destroy(event->requester);
+		free_event(event);
+	}
+}
+
+void cm_channel_drop_membership(struct cm_channel *channel, const struct cm_membership *membership)
+{
+	list_for_each(node, &channel->events) {
+		struct cm_event *event = container_of(node, struct cm_event, link);
+
+		if (event->membership == membership)
+			free_event(event);
+	}
+}
+
+int cm_get_event(struct cm_command *command)
+{
+	struct cm_channel *channel = command->channel;
+
+	if (list_empty(&channel->events))
+		return request_wait(command->request);
+
+	struct cm_event *event = container_of(channel->events.next, struct cm_event, link);
+	int error = cm_respond(command, command->get_event.response, &event->response,
+			       sizeof(event->response));
+
+	if (error)
+		return error;
+	event->id->events_reported++;
+	if (event->membership)
+		event->membership->events_reported++;
+	if (event->requester) {
+		event->id->backlog++;
+		cm_channel_add(channel, event->requester);
+	}
+	free_event(event);
+	return 0;
+}
+
+int cm_write_event(struct cm_command *command)
+{
+	const struct cm_write_event *written = &command->write_event;
+
+	if (written->event != CM_EVENT_USER && written->event != CM_EVENT_INTERNAL)
+		return refuse(command->request, EINVAL, "a program may not raise event %u",
+			      written->event);
+
+	struct cm_event *event = queue_event(command->id, written->event, (int)written->status);
+
+	if (!event)
+		return refuse(command->request, ENOMEM, "no memory for an event");
+	memcpy(&event->response.param, &written->argument, sizeof(written->argument));
+	return 0;
+}
+
+static int find_channel(struct request *request, int fd, struct cm_channel **channel)
+{
+	struct file_identity identity;
+	int error = request_identify_fd(request, fd, &identity);
+
+	if (error)
+		return error;
+	if (!identity.device && !identity.inode)
+		return refuse(request, ENOENT, "descriptor %d is not open", fd);
+
+	struct file *file = file_find(&identity);
+
+	if (!file || file->ops != &channel_ops)
+		return refuse(request, EINVAL, "descriptor %d is not an event channel", fd);
+	*channel = container_of(file, struct cm_channel, file);
+	return 0;
+}
+
+static void move_events(const struct cm_id *id, struct cm_channel *from, struct cm_channel *to)
+{
+	list_for_each(node, &from->events) {
+		struct cm_event *event = container_of(node, struct cm_event, link);
+
+		if (event->id == id) {
+			list_remove(node);
+			enqueue(to, event);
+		}
+	}
+}
+
+int cm_migrate_id(struct cm_command *command)
+{
+	const struct rdma_ucm_migrate_id *migrate = &command->migrate_id;
+	struct request *request = command->request;
+	struct cm_channel *from = NULL;
+	struct cm_id *id = NULL;
+	int error = find_channel(request, (int)migrate->fd, &from);
+
+	if (!error)
+		error = cm_id_find(request, from, migrate->id, &id);
+	if (!error)
+		error = cm_id_check_alive(request, id);
+	if (error)
+		return error;
+	if (from != command->channel) {
+		move_events(id, from, command->channel);
+		cm_channel_add(command->channel, id);
+		cm_channel_settle(from, request, (int)migrate->fd);
+	}
+
+	struct rdma_ucm_migrate_resp response = { id->events_reported };
+
+	return request_write(request, migrate->response, &response, sizeof(response));
+}

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "rdma_cm/exchange.h"
+
+#include "engine/clock.h"
+#include "rdma_cm/channel.h"
+#include "rdma_cm/receive.h"
+
+#include <string.h>
+
+/* The kernel sends a message 16 times, 4 s apart; 65 s apart once the peer has acknowledged it. */
+#define ANSWER_TIMEOUT_NS (16 * (4096 * NS_PER_MS))
+#define ACKNOWLEDGED_TIMEOUT_NS (16 * ANSWER_TIMEOUT_NS)
+/* A link that stays down is given up on after the first of those waits. */
+#define LINK_TIMEOUT_NS (ANSWER_TIMEOUT_NS / 16)
+#define RESEND_NS (50 * NS_PER_MS)
+#define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
+
+static bool awaits_answer(const struct cm_id *id)
+{
+	enum cm_phase phase = id->exchange.phase;
+
+	return phase == CM_PHASE_REQUEST_SENT || phase == CM_PHASE_REPLY_SENT ||
+	       phase == CM_PHASE_DISCONNECT_SENT;
+}
+
+static uint64_t phase_duration(const struct cm_id *id)
+{
+	if (id->exchange.phase == CM_PHASE_TIMEWAIT)
+		return ACK_TIMEOUT_UNIT_NS << cm_route_ack_timeout(&id->route);
+	if (id->exchange.phase == CM_PHASE_DISCONNECT_SENT || cm_id_is_datagram(id))
+		return ANSWER_TIMEOUT_NS;
+	return ACKNOWLEDGED_TIMEOUT_NS;
+}
+
+void cm_enter_phase(struct cm_id *id, enum cm_phase phase)
+{
+	struct cm_exchange *exchange = &id->exchange;
+
+	exchange->phase = phase;
+	exchange->outbox.kind = CM_MESSAGE_NONE;
+	timer_stop(&exchange->resend_timer);
+	if (awaits_answer(id) || phase == CM_PHASE_TIMEWAIT)
+		timer_start(&exchange->phase_timer, clock_ns() + phase_duration(id));
+	else
+		timer_stop(&exchange->phase_timer);
+}
+
+static void give_up(struct cm_id *id, const char *why)
+{
+	if (!id || !awaits_answer(id))
+		return;
+
+	bool disconnecting = id->exchange.phase == CM_PHASE_DISCONNECT_SENT;
+
+	cm_report_failure(id, disconnecting ? CM_EVENT_DISCONNECTED : CM_EVENT_UNREACHABLE,
+			  -ETIMEDOUT, "no answer from %s: %s",
+			  cm_address_text(&id->destination).text, why);
+	if (disconnecting)
+		cm_mark_disconnected(id);
+	cm_enter_phase(id, disconnecting ? CM_PHASE_TIMEWAIT : CM_PHASE_OVER);
+}
+
+static void phase_expired(struct timer *timer)
+{
+	struct cm_id *id = container_of(timer, struct cm_id, exchange.phase_timer);
+
+	if (id->exchange.phase == CM_PHASE_DISCONNECT_SENT) {
+		give_up(id, "the peer has not called rdma_disconnect");
+	} else if (id->exchange.phase != CM_PHASE_TIMEWAIT) {
+		give_up(id, "the peer has neither accepted nor rejected");
+	} else {
+		id->exchange.phase = CM_PHASE_OVER;
+		if (id->state == CM_DISCONNECT)
+			cm_report(id, CM_EVENT_TIMEWAIT_EXIT, 0);
+	}
+}
+
+static void transmit(struct cm_id *id, bool last_try)
+{
+	struct cm_exchange *exchange = &id->exchange;
+	struct cm_message message = exchange->outbox;
+
+	/* Its delivery may bring an answer at once, which finds the outbox empty. */
+	exchange->outbox.kind = CM_MESSAGE_NONE;
+
+	struct cm_obstacle obstacle = cm_deliver(id, &message);
+	uint64_t now = clock_ns();
+
+	if (!obstacle.reason)
+		return;
+	if (last_try ||
+	    now - exchange->sent_at >= (obstacle.busy ? ANSWER_TIMEOUT_NS : LINK_TIMEOUT_NS)) {
+		give_up(id, obstacle.reason);
+		give_up(exchange->peer, obstacle.reason);
+		return;
+	}
+	exchange->outbox.kind = message.kind;
+	timer_start(&exchange->resend_timer, now + RESEND_NS);
+}
+
+static void resend(struct timer *timer)
+{
+	transmit(container_of(timer, struct cm_id, exchange.resend_timer), false);
+}
+
+void cm_send(struct cm_id *id, enum cm_phase phase, const struct cm_message *message)
+{
+	cm_enter_phase(id, phase);
+	id->exchange.outbox = *message;
+	id->exchange.sent_at = clock_ns();
+	transmit(id, false);
+}
+
+void cm_send_rejection(struct cm_id *id, enum cm_reject_reason reason, const void *data,
+		       size_t size)
+{
+	struct cm_message message = { .kind = CM_MESSAGE_REJECT, .status = (int)reason };
+
+	if (cm_id_is_datagram(id)) {
+		message.kind = CM_MESSAGE_LOOKUP_REPLY;
+		message.status = CM_LOOKUP_REJECTED;
+	}
+	if (size)
+		memcpy(message.parameters.private_data, data, size);
+	cm_send(id, CM_PHASE_OVER, &message);
+}
+
+void cm_send_disconnect(struct cm_id *id)
+{
+	if (id->exchange.phase == CM_PHASE_ESTABLISHED)
+		cm_send(id, CM_PHASE_DISCONNECT_SENT,
+			&(struct cm_message){ .kind = CM_MESSAGE_DISCONNECT });
+	else if (id->exchange.phase == CM_PHASE_DISCONNECT_RECEIVED)
+		cm_send(id, CM_PHASE_TIMEWAIT,
+			&(struct cm_message){ .kind = CM_MESSAGE_DISCONNECT_REPLY });
+}
+
+static void take_leave(struct cm_id *id)
+{
+	switch (id->exchange.phase) {
+	case CM_PHASE_REQUEST_SENT:
+		if (!cm_id_is_datagram(id))
+			cm_send_rejection(id, CM_REJECT_TIMEOUT, NULL, 0);
+		break;
+	case CM_PHASE_REQUEST_RECEIVED:
+	case CM_PHASE_REPLY_SENT:
+	case CM_PHASE_REPLY_RECEIVED:
+		cm_send_rejection(id, CM_REJECT_CONSUMER_DEFINED, NULL, 0);
+		break;
+	case CM_PHASE_ESTABLISHED:
+		/* An XRC target outlives the process that made it, and so does its connection. */
+		if (id->qp_type != IBV_QPT_XRC_RECV)
+			cm_send_disconnect(id);
+		break;
+	default:
+		cm_send_disconnect(id);
+	}
+}
+
+void cm_exchange_close(struct cm_id *id)
+{
+	struct cm_exchange *exchange = &id->exchange;
+
+	if (exchange->peer) {
+		take_leave(id);
+		if (exchange->outbox.kind != CM_MESSAGE_NONE)
+			transmit(id, true);
+		exchange->peer->exchange.peer = NULL;
+		exchange->peer = NULL;
+	}
+	cm_enter_phase(id, CM_PHASE_OVER);
+}
+
+void cm_exchange_init(struct cm_id *id)
+{
+	/* Any number will do, as long as connections differ. */
+	id->exchange.receive_psn = (uint32_t)(clock_ns() * 2654435761U >> 8) & CM_24_BITS;
+	id->exchange.phase_timer.expired = phase_expired;
+	id->exchange.resend_timer.expired = resend;
+}
+
+bool cm_exchange_has_begun(const struct cm_id *id)
+{
+	return id->exchange.phase != CM_PHASE_NONE || id->state == CM_LISTEN;
+}
+
+int cm_refuse_phase(struct request *request, const struct cm_id *id)
+{
+	static const char *const names[] = {
+		[CM_PHASE_NONE] = "has neither sent nor received a connection request",
+		[CM_PHASE_REQUEST_SENT] = "has had no reply to its request yet",
+		[CM_PHASE_REQUEST_RECEIVED] = "has a request to accept or reject",
+		[CM_PHASE_REPLY_SENT] = "has accepted, and waits for the peer",
+		[CM_PHASE_REPLY_RECEIVED] = "has a reply to confirm or reject",
+		[CM_PHASE_ESTABLISHED] = "is connected",
+		[CM_PHASE_DISCONNECT_SENT] = "is disconnecting",
+		[CM_PHASE_DISCONNECT_RECEIVED] = "has been disconnected by its peer",
+		[CM_PHASE_TIMEWAIT] = "is disconnected",
+		[CM_PHASE_OVER] = "is done: it was answered, rejected, abandoned or disconnected",
+	};
+
+	return refuse(request, EINVAL, "cm_id %u %s", id->handle, names[id->exchange.phase]);
+}

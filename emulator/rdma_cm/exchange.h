@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The messages that two ids exchange, after InfiniBand's communication management. A message is
+ * handed over at once, unless a link is down or a listener's backlog is full.
+ */
+#ifndef EMULATOR_RDMA_CM_EXCHANGE_H
+#define EMULATOR_RDMA_CM_EXCHANGE_H
+
+#include "rdma_cm/abi.h"
+#include "supervisor/loop.h"
+
+struct cm_id;
+struct request;
+
+/* In the order in which a connection passes through them. */
+enum cm_phase {
+	CM_PHASE_NONE,
+	CM_PHASE_REQUEST_SENT,
+	CM_PHASE_REQUEST_RECEIVED,
+	CM_PHASE_REPLY_SENT,
+	CM_PHASE_REPLY_RECEIVED,
+	CM_PHASE_ESTABLISHED,
+	CM_PHASE_DISCONNECT_SENT,
+	CM_PHASE_DISCONNECT_RECEIVED,
+	CM_PHASE_TIMEWAIT,
+	CM_PHASE_OVER,
+};
+
+enum cm_message_kind {
+	CM_MESSAGE_NONE,
+	CM_MESSAGE_REQUEST, /* from a datagram id, the look-up of a service */
+	CM_MESSAGE_REPLY,
+	CM_MESSAGE_LOOKUP_REPLY,
+	CM_MESSAGE_READY,
+	CM_MESSAGE_REJECT,
+	CM_MESSAGE_DISCONNECT,
+	CM_MESSAGE_DISCONNECT_REPLY,
+};
+
+struct cm_message {
+	enum cm_message_kind kind;
+	int status; /* enum cm_reject_reason or enum cm_lookup_status */
+	uint32_t psn;
+	struct rdma_ucm_conn_param parameters; /* as the sender sees them */
+	struct rdma_ucm_ece ece;
+};
+
+struct cm_exchange {
+	enum cm_phase phase;
+	struct cm_id *peer;
+	struct timer phase_timer;
+
+	struct cm_message outbox;
+	struct timer resend_timer;
+	uint64_t sent_at;
+
+	uint32_t qp_num, remote_qp_num;
+	uint32_t send_psn, receive_psn;
+	uint8_t responder_resources, initiator_depth;
+	uint8_t retry_count, rnr_retry_count;
+};
+
+void cm_exchange_init(struct cm_id *id);
+
+/* Whether it has sent or received a request, or listens for them. */
+bool cm_exchange_has_begun(const struct cm_id *id);
+
+/* Refuses with EINVAL, saying how far the connection has come. */
+int cm_refuse_phase(struct request *request, const struct cm_id *id);
+
+void cm_enter_phase(struct cm_id *id, enum cm_phase phase);
+
+/* Enters the phase and sends the message, in place of any that still waits. */
+void cm_send(struct cm_id *id, enum cm_phase phase, const struct cm_message *message);
+
+/* Turns down the request or reply that the id has received, or takes back its own. */
+void cm_send_rejection(struct cm_id *id, enum cm_reject_reason reason, const void *data,
+		       size_t size);
+
+/* Starts a disconnect or answers one, if the phase calls for either. */
+void cm_send_disconnect(struct cm_id *id);
+
+/* Tells the peer that the id is going away, and forgets it. */
+void cm_exchange_close(struct cm_id *id);
+
+#endif

@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "rdma_cm/receive.h"
+
+#include "rdma_cm/bind.h"
+#include "rdma_cm/channel.h"
+#include "rdma_cm/resolve.h"
+
+#include <endian.h>
+#include <string.h>
+
+static const struct cm_obstacle arrived;
+static const struct cm_obstacle link_down = { .reason = "a port on the way is not active" };
+
+static bool link_is_up(const struct cm_route *route)
+{
+	return cm_port_is_active(route->local) && cm_port_is_active(route->remote);
+}
+
+/* The receiver sees the message's whole room for private data, from offset on. */
+static void pass_data(struct cm_event *event, const struct cm_message *message, size_t offset,
+		      size_t room)
+{
+	const uint8_t *data = message->parameters.private_data + offset;
+	uint8_t size = (uint8_t)(room - offset);
+
+	if (cm_id_is_datagram(event->id)) {
+		memcpy(event->response.param.ud.private_data, data, size);
+		event->response.param.ud.private_data_len = size;
+	} else {
+		memcpy(event->response.param.conn.private_data, data, size);
+		event->response.param.conn.private_data_len = size;
+	}
+}
+
+/* What one end may start is what the other must serve, so the two depths change places. */
+static void learn_parameters(struct cm_id *id, const struct cm_message *message)
+{
+	struct cm_exchange *exchange = &id->exchange;
+
+	exchange->remote_qp_num = message->parameters.qp_num;
+	exchange->send_psn = message->psn;
+	exchange->responder_resources = message->parameters.initiator_depth;
+	exchange->initiator_depth = message->parameters.responder_resources;
+	exchange->rnr_retry_count = message->parameters.rnr_retry_count;
+}
+
+static void pass_parameters(struct cm_event *event, const struct cm_message *message)
+{
+	const struct rdma_ucm_conn_param *sent = &message->parameters;
+	struct rdma_ucm_conn_param *seen = &event->response.param.conn;
+
+	seen->qp_num = sent->qp_num;
+	seen->srq = sent->srq;
+	seen->responder_resources = sent->initiator_depth;
+	seen->initiator_depth = sent->responder_resources;
+	seen->flow_control = sent->flow_control;
+	seen->retry_count = sent->retry_count;
+	seen->rnr_retry_count = sent->rnr_retry_count;
+	event->response.ece = message->ece;
+}
+
+/* The answer to a request that no program got to see. */
+static void turn_away(struct cm_id *client, enum cm_reject_reason reason, const char *why)
+{
+	static const struct cm_message empty;
+	bool datagram = cm_id_is_datagram(client);
+	int status = (int)reason;
+
+	if (datagram)
+		status = reason == CM_REJECT_INVALID_SERVICE_ID ? CM_LOOKUP_UNSUPPORTED :
+								  CM_LOOKUP_REJECTED;
+
+	struct cm_event *event =
+		cm_report_failure(client, datagram ? CM_EVENT_UNREACHABLE : CM_EVENT_REJECTED,
+				  status, "%s %s", why, cm_address_text(&client->destination).text);
+
+	if (event)
+		pass_data(event, &empty, 0, datagram ? CM_LOOKUP_REPLY_DATA : CM_REJECT_DATA);
+	cm_enter_phase(client, CM_PHASE_OVER);
+}
+
+static uint8_t counterpart(uint8_t qp_type)
+{
+	return qp_type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV : qp_type;
+}
+
+static void name_ends(struct cm_id *id, const struct cm_id *listener,
+		      const struct cm_message *message)
+{
+	const struct ibv_path_record *record = &id->route.record;
+
+	if (listener->source.family != AF_IB) {
+		cm_ip_header_parse(message->parameters.private_data, &id->destination, &id->source);
+		cm_address_set_port(&id->source, cm_address_port(&listener->source));
+		return;
+	}
+	id->destination.ib = (struct cm_sockaddr_ib){
+		.family = AF_IB,
+		.pkey = record->pkey,
+		.flowinfo = htobe32(be32toh(record->flowlabel_hoplimit) >> 8),
+	};
+	id->source = id->destination;
+	id->source.ib.service_id = listener->source.ib.service_id;
+	id->source.ib.service_mask = UINT64_MAX;
+	cm_address_set_gid(&id->source, &record->sgid);
+	cm_address_set_gid(&id->destination, &record->dgid);
+}
+
+static void pair(struct cm_id *id, struct cm_id *client, const struct cm_message *message)
+{
+	id->state = CM_CONNECT;
+	id->route = cm_route_reverse(&client->route);
+	id->has_path = !cm_id_is_datagram(id);
+	id->exchange.peer = client;
+	client->exchange.peer = id;
+	learn_parameters(id, message);
+	id->exchange.retry_count = message->parameters.retry_count;
+	cm_enter_phase(id, CM_PHASE_REQUEST_RECEIVED);
+}
+
+/* False if memory ran out. */
+static bool announce(struct cm_id *listener, struct cm_id *client, const struct cm_message *message)
+{
+	bool datagram = cm_id_is_datagram(client);
+	struct cm_id *id =
+		cm_id_create(&listener->owner, listener->port_space, counterpart(client->qp_type));
+	struct cm_event *event = id ? cm_report(listener, CM_EVENT_CONNECT_REQUEST, 0) : NULL;
+
+	if (!event) {
+		if (id)
+			cm_id_destroy(id);
+		return false;
+	}
+	pair(id, client, message);
+	name_ends(id, listener, message);
+	listener->backlog--;
+	event->requester = id;
+	event->response.id = id->handle;
+	pass_data(event, message,
+		  listener->source.family == AF_IB ? 0 : sizeof(struct cm_ip_header),
+		  datagram ? CM_LOOKUP_DATA : CM_REQUEST_DATA);
+	if (!datagram)
+		pass_parameters(event, message);
+	return true;
+}
+
+static struct cm_obstacle deliver_request(struct cm_id *client, const struct cm_message *message)
+{
+	union cm_address source;
+	union cm_address destination;
+	bool has_header =
+		cm_ip_header_parse(message->parameters.private_data, &source, &destination);
+	struct cm_port port = client->route.remote;
+	struct cm_id *listener = cm_find_listener(client, has_header ? &destination : NULL, &port);
+	const char *obstacle = cm_aim(client, port);
+
+	if (obstacle)
+		return (struct cm_obstacle){ .reason = obstacle };
+	if (!link_is_up(&client->route))
+		return link_down;
+	if (!listener)
+		turn_away(client, CM_REJECT_INVALID_SERVICE_ID, "nothing listens on");
+	else if (listener->qp_type && listener->qp_type != counterpart(client->qp_type))
+		turn_away(client, CM_REJECT_CONSUMER_DEFINED,
+			  "another type of queue pair is served on");
+	else if (!listener->backlog || !announce(listener, client, message))
+		return (struct cm_obstacle){ .reason = "the listener's backlog is full",
+					     .busy = true };
+	return arrived;
+}
+
+static void receive_reply(struct cm_id *id, const struct cm_message *message)
+{
+	if (id->exchange.phase != CM_PHASE_REQUEST_SENT)
+		return;
+	learn_parameters(id, message);
+	cm_enter_phase(id, CM_PHASE_REPLY_RECEIVED);
+
+	struct cm_event *event = cm_report(id, CM_EVENT_CONNECT_RESPONSE, 0);
+
+	if (event) {
+		pass_data(event, message, 0, CM_REPLY_DATA);
+		pass_parameters(event, message);
+	}
+}
+
+static struct cm_event *report_lookup(struct cm_id *id, const struct cm_message *message)
+{
+	uint32_t qkey = message->parameters.qkey;
+
+	if (message->status != CM_LOOKUP_SUCCESS)
+		return cm_report_failure(id, CM_EVENT_UNREACHABLE, message->status,
+					 "%s rejected the request",
+					 cm_address_text(&id->destination).text);
+	if (id->qkey && id->qkey != qkey)
+		return cm_report_failure(id, CM_EVENT_ADDR_ERROR, -EINVAL,
+					 "the service has Q_Key %#x, and this id %#x", qkey,
+					 id->qkey);
+	id->qkey = qkey;
+
+	struct cm_event *event = cm_report(id, CM_EVENT_ESTABLISHED, 0);
+
+	if (event) {
+		event->response.param.ud.ah_attr = cm_route_address_vector(&id->route);
+		event->response.param.ud.qp_num = message->parameters.qp_num;
+		event->response.param.ud.qkey = qkey;
+	}
+	return event;
+}
+
+static void receive_lookup_reply(struct cm_id *id, const struct cm_message *message)
+{
+	if (id->exchange.phase != CM_PHASE_REQUEST_SENT)
+		return;
+	cm_enter_phase(id, CM_PHASE_OVER);
+
+	struct cm_event *event = report_lookup(id, message);
+
+	if (event)
+		pass_data(event, message, 0, CM_LOOKUP_REPLY_DATA);
+}
+
+static void receive_ready(struct cm_id *id)
+{
+	if (id->exchange.phase != CM_PHASE_REPLY_SENT)
+		return;
+	cm_enter_phase(id, CM_PHASE_ESTABLISHED);
+	cm_report(id, CM_EVENT_ESTABLISHED, 0);
+}
+
+static void receive_rejection(struct cm_id *id, const struct cm_message *message)
+{
+	if (id->exchange.phase > CM_PHASE_DISCONNECT_SENT)
+		return;
+	cm_enter_phase(id, CM_PHASE_OVER);
+
+	struct cm_event *event = cm_report_failure(id, CM_EVENT_REJECTED, message->status,
+						   "%s called rdma_reject, or went away",
+						   cm_address_text(&id->destination).text);
+
+	if (event)
+		pass_data(event, message, 0, CM_REJECT_DATA);
+}
+
+void cm_mark_disconnected(struct cm_id *id)
+{
+	if (id->state == CM_CONNECT)
+		id->state = CM_DISCONNECT;
+}
+
+static void report_disconnect(struct cm_id *id, enum cm_phase phase)
+{
+	cm_enter_phase(id, phase);
+	if (id->state == CM_CONNECT)
+		cm_report(id, CM_EVENT_DISCONNECTED, 0);
+	cm_mark_disconnected(id);
+}
+
+static void deliver_disconnect(struct cm_id *sender, struct cm_id *id)
+{
+	enum cm_phase phase = id ? id->exchange.phase : CM_PHASE_OVER;
+
+	/* The reply is the program's to send, unless it has nothing left to disconnect. */
+	if (phase < CM_PHASE_DISCONNECT_SENT) {
+		report_disconnect(id, CM_PHASE_DISCONNECT_RECEIVED);
+		return;
+	}
+	if (phase == CM_PHASE_DISCONNECT_SENT)
+		report_disconnect(id, CM_PHASE_TIMEWAIT);
+	report_disconnect(sender, CM_PHASE_TIMEWAIT);
+}
+
+static void receive(struct cm_id *id, const struct cm_message *message)
+{
+	switch (message->kind) {
+	case CM_MESSAGE_REPLY:
+		receive_reply(id, message);
+		break;
+	case CM_MESSAGE_LOOKUP_REPLY:
+		receive_lookup_reply(id, message);
+		break;
+	case CM_MESSAGE_READY:
+		receive_ready(id);
+		break;
+	case CM_MESSAGE_REJECT:
+		receive_rejection(id, message);
+		break;
+	case CM_MESSAGE_DISCONNECT_REPLY:
+		if (id->exchange.phase == CM_PHASE_DISCONNECT_SENT)
+			report_disconnect(id, CM_PHASE_TIMEWAIT);
+		break;
+	default:
+		break;
+	}
+}
+
+struct cm_obstacle cm_deliver(struct cm_id *sender, const struct cm_message *message)
+{
+	struct cm_id *peer = sender->exchange.peer;
+
+	if (message->kind == CM_MESSAGE_REQUEST)
+		return deliver_request(sender, message);
+	if (!link_is_up(&sender->route))
+		return link_down;
+	if (message->kind == CM_MESSAGE_DISCONNECT)
+		deliver_disconnect(sender, peer);
+	else if (peer)
+		receive(peer, message);
+	return arrived;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What a message does to the id that it reaches. */
+#ifndef EMULATOR_RDMA_CM_RECEIVE_H
+#define EMULATOR_RDMA_CM_RECEIVE_H
+
+#include "rdma_cm/id.h"
+
+struct cm_obstacle {
+	const char *reason; /* NULL if the message arrived */
+	bool busy;	    /* the way is clear, but the receiver has no room */
+};
+
+struct cm_obstacle cm_deliver(struct cm_id *sender, const struct cm_message *message);
+
+void cm_mark_disconnected(struct cm_id *id);
+
+#endif
