@@ -32,7 +32,7 @@ static const char help[] =
 	"  softhca set softhca0/1 state=down\n"
 	"  softhca set -n lab softhca1 member.eth1=down\n"
 	"  softhca set softhca0 speed=HDR width=2X\n"
-	"  softhca set softhca0 gid.3=none gid.4=192.0.2.1,roce-v2\n"
+	"  softhca set softhca1 gid.3=none gid.4=192.0.2.1,roce-v2\n"
 	"  softhca set softhca1 present=false\n";
 
 static int send_settings(const char *name, const char *target, char **settings)
