@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Takes completions out of a CQ's ring. Finding none costs no lock and no store. */
+#include "cq.h"
+
+#include <rdma/ib_user_verbs.h>
+#include <string.h>
+
+/* In sq_index: the send queue has been reset or destroyed since. */
+#define NO_SLOT UINT32_MAX
+
+static_assert(offsetof(struct ibv_wc, dlid_path_bits) ==
+		      offsetof(struct ib_uverbs_wc, dlid_path_bits),
+	      "the kernel's entries can be copied as they are");
+
+static inline uint32_t consumed(const struct ring *map)
+{
+	return atomic_load_explicit(&map->shared->consumer, memory_order_acquire);
+}
+
+/* Pairs with the kernel's release of the producer index. */
+static inline uint32_t produced(const struct ring *map)
+{
+	return atomic_load_explicit(&map->shared->producer, memory_order_acquire) & map->mask;
+}
+
+/* Entry number n, if it has been written. Pairs with the device's release of the sequence. */
+static inline struct softhca_cqe *valid_entry(const struct ring *map, uint32_t n)
+{
+	struct softhca_cqe *cqe = ring_slot(map, n);
+
+	return atomic_load_explicit(&cqe->sequence, memory_order_acquire) == n + 1 ? cqe : NULL;
+}
+
+static inline bool surely_empty(struct softhca_cq *cq, bool extension)
+{
+	struct cq_ring *ring = atomic_load_explicit(&cq->ring, memory_order_acquire);
+	uint32_t next;
+
+	if (unlikely(!ring))
+		return false;
+	next = consumed(&ring->map);
+	if (extension ? valid_entry(&ring->map, next) != NULL : produced(&ring->map) != next)
+		return false;
+	/* Another poller or a resize may have made what was read meaningless. */
+	return next == consumed(&ring->map) &&
+	       ring == atomic_load_explicit(&cq->ring, memory_order_relaxed);
+}
+
+int softhca_poll_kernel_cq(struct ibv_cq *ibv, int max, struct ibv_wc *wc)
+{
+	struct cq_ring *ring;
+	uint32_t next, end;
+	int count = 0;
+
+	if (surely_empty(to_cq(ibv), false))
+		return 0;
+	ring = cq_lock(to_cq(ibv));
+	end = produced(&ring->map);
+	for (next = consumed(&ring->map); count < max && next != end;
+	     next = (next + 1) & ring->map.mask)
+		memcpy(&wc[count++], ring_slot(&ring->map, next), sizeof(*wc));
+	atomic_store_explicit(&ring->map.shared->consumer, next, memory_order_release);
+	cq_unlock(ring);
+	return count;
+}
+
+static inline void deliver_payload(const struct softhca_cqe *cqe)
+{
+	size_t size = cqe->carried;
+
+	if (size && size <= sizeof(cqe->payload))
+		memcpy((void *)(uintptr_t)cqe->carried_addr, cqe->payload, size);
+}
+
+static inline void free_send_slots(struct softhca_cq *cq, const struct softhca_cqe *cqe)
+{
+	struct sender *sender = senders_find(&cq->senders, cqe->qp_num);
+
+	/* Pairs with the acquire in sq_is_full(). */
+	if (sender && cqe->sq_index != NO_SLOT)
+		atomic_store_explicit(&sender->tail, cqe->sq_index, memory_order_release);
+}
+
+static inline void decode(struct ibv_wc *wc, const struct softhca_cqe *cqe)
+{
+	wc->wr_id = cqe->wr_id;
+	wc->status = cqe->status;
+	wc->opcode = cqe->opcode;
+	wc->vendor_err = cqe->vendor_err;
+	wc->byte_len = cqe->byte_len;
+	wc->imm_data = cqe->imm_data;
+	wc->qp_num = cqe->qp_num;
+	wc->src_qp = cqe->src_qp;
+	wc->wc_flags = cqe->wc_flags;
+	wc->pkey_index = cqe->pkey_index;
+	wc->slid = cqe->slid;
+	wc->sl = cqe->sl;
+	wc->dlid_path_bits = cqe->dlid_path_bits;
+}
+
+/* The timestamp lies in another cache line, so it is read only if there is a place for it. */
+static inline int take_entries(struct softhca_cq *cq, int max, struct ibv_wc *wc,
+			       uint64_t *timestamp)
+{
+	struct cq_ring *ring = cq_lock(cq);
+	const struct ring map = ring->map;
+	uint32_t next = consumed(&map);
+	int count;
+
+	for (count = 0; count < max; count++, next++) {
+		const struct softhca_cqe *cqe = valid_entry(&map, next);
+
+		if (!cqe)
+			break;
+		if (cqe->opcode & IBV_WC_RECV)
+			deliver_payload(cqe);
+		else
+			free_send_slots(cq, cqe);
+		decode(&wc[count], cqe);
+		if (timestamp)
+			*timestamp = cqe->timestamp;
+	}
+	atomic_store_explicit(&map.shared->consumer, next, memory_order_release);
+	cq_unlock(ring);
+	return count;
+}
+
+int softhca_poll_cq(struct ibv_cq *ibv, int max, struct ibv_wc *wc)
+{
+	return surely_empty(to_cq(ibv), true) ? 0 : take_entries(to_cq(ibv), max, wc, NULL);
+}
+
+bool softhca_cq_advance(struct softhca_cq *cq)
+{
+	if (!to_context(cq->ibv.context)->extension)
+		return softhca_poll_kernel_cq(&cq->ibv, 1, &cq->cursor);
+	return !surely_empty(cq, true) &&
+	       take_entries(cq, 1, &cq->cursor, cq->timestamped ? &cq->cursor_timestamp : NULL);
+}
+
+void softhca_cq_disown(struct ibv_cq *ibv, uint32_t qp_num)
+{
+	struct cq_ring *ring = cq_lock(to_cq(ibv));
+
+	for (uint32_t next = consumed(&ring->map);; next++) {
+		struct softhca_cqe *cqe = valid_entry(&ring->map, next);
+
+		if (!cqe)
+			break;
+		if (cqe->qp_num != qp_num)
+			continue;
+		if (cqe->opcode & IBV_WC_RECV) {
+			deliver_payload(cqe);
+			cqe->carried = 0;
+		} else {
+			cqe->sq_index = NO_SLOT;
+		}
+	}
+	cq_unlock(ring);
+}
