@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,13 +17,17 @@
 static bool read_file(const char *path, struct recipe *recipe, struct model_fabric *model)
 {
 	char error[PATH_MAX + 1024];
+	char *contents = NULL;
+	size_t size = 0;
+	bool valid = !fabric_file_load(path, &contents, &size, error, sizeof(error)) &&
+		     !fabric_file_parse(path, contents, size, model, error, sizeof(error));
 
-	if (fabric_file_read(path, model, error, sizeof(error))) {
+	if (valid)
+		recipe->file_digest = digest(contents, size);
+	else
 		cli_error("%s", error);
-		return false;
-	}
-	recipe->file_digest = digest(path, strlen(path));
-	return true;
+	free(contents);
+	return valid;
 }
 
 static bool make_default(const struct run_options *options, struct model_fabric *model)
