@@ -26,10 +26,20 @@ foreach(part IN LISTS parts)
   add_subdirectory(${folder})
 endforeach()
 
+set(system_environment SOFTHCA_BUILD=${PROJECT_BINARY_DIR})
+if(SOFTHCA_SANITIZE)
+  # An instrumented shim needs the sanitizer's runtime in stock programs too; see conftest.py.
+  string(REGEX REPLACE ".*(address|thread).*" "\\1" sanitizer ${SOFTHCA_SANITIZE})
+  string(SUBSTRING ${sanitizer} 0 1 initial)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${initial}san.so
+                  OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  list(APPEND system_environment SOFTHCA_SANITIZER_RUNTIME=${runtime})
+endif()
+
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
 foreach(script IN LISTS system_tests)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "system.\\1" name ${script})
   add_test(NAME ${name} COMMAND ${SOFTHCA_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${script})
   set_tests_properties(${name} PROPERTIES LABELS system TIMEOUT 600
-                       ENVIRONMENT SOFTHCA_BUILD=${PROJECT_BINARY_DIR})
+                       ENVIRONMENT "${system_environment}")
 endforeach()

@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -16,12 +17,22 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SOFTHCA_BUILD", SOURCE / "build"))
 SOFTHCA = BUILD / "bin" / "softhca"
 EXAMPLES = SOURCE / "examples"
+SANITIZER_RUNTIME = os.environ.get("SOFTHCA_SANITIZER_RUNTIME")  # set in a sanitizer build
 TIMEOUT = 120
 
 
 def program(name):
     """A program made by softhca_test_program()."""
     return BUILD / "tests" / "bin" / name
+
+
+def copy_product(folder):
+    """Copies the command and its libraries, for a user who cannot read the build tree."""
+    (folder / "lib").mkdir(parents=True)
+    (folder / "bin").mkdir()
+    for library in (BUILD / "lib").glob("libsofthca-*.so"):
+        shutil.copy(library, folder / "lib")
+    return shutil.copy(SOFTHCA, folder / "bin")
 
 
 def shared(path):

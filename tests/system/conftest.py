@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""In a sanitizer build, makes every program that a test starts able to load the shim."""
+
+import os
+
+from harness import BUILD, SANITIZER_RUNTIME
+
+
+def pytest_configure():
+    if not SANITIZER_RUNTIME:
+        return
+    # Reports go to files, which scripts/sanitize prints: the supervisor has no stderr.
+    reports = BUILD / "sanitizer-reports"
+    reports.mkdir(exist_ok=True)
+    reports.chmod(0o1777)
+    shared = f"log_path={reports}/report:allocator_may_return_null=1"
+    # Stock programs leak, and are not instrumented.
+    os.environ.update(
+        LD_PRELOAD=SANITIZER_RUNTIME,
+        ASAN_OPTIONS=f"{shared}:detect_leaks=0:alloc_dealloc_mismatch=0",
+        UBSAN_OPTIONS=f"{shared}:print_stacktrace=1",
+        TSAN_OPTIONS=f"{shared}:ignore_noninstrumented_modules=1:die_after_fork=0",
+    )
