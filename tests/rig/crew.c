@@ -31,14 +31,16 @@ pid_t fork_tied(void)
 	return child;
 }
 
-static void reap_one(void)
+static pid_t reap_one(void)
 {
 	int status;
+	pid_t member = wait(&status);
 
-	REQUIRE(wait(&status) > 0, "wait: %m");
+	REQUIRE(member > 0, "wait: %m");
 	REQUIRE(WIFEXITED(status), "a member died of signal %d", WTERMSIG(status));
 	if (WEXITSTATUS(status))
 		_exit(WEXITSTATUS(status));
+	return member;
 }
 
 static bool map_own_uid(uid_t uid)
@@ -72,12 +74,16 @@ void crew_run(unsigned int size, unsigned int flags, crew_work *work)
 	size_t board_size = sizeof(struct crew_board) + size * sizeof(uint64_t);
 	struct crew crew = { .size = size, .board = map_shared(board_size) };
 	pthread_barrierattr_t shared;
+	pid_t rank_0 = 0;
 
 	MUST(pthread_barrierattr_init(&shared));
 	MUST(pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED));
 	MUST(pthread_barrier_init(&crew.board->barrier, &shared, size));
 	for (crew.rank = 0; crew.rank < size; crew.rank++) {
-		if (fork_tied())
+		pid_t member = fork_tied();
+
+		rank_0 = crew.rank ? rank_0 : member;
+		if (member)
 			continue;
 		if (flags & CREW_PID_NAMESPACES)
 			enter_pid_namespace();
@@ -87,7 +93,8 @@ void crew_run(unsigned int size, unsigned int flags, crew_work *work)
 		_exit(0);
 	}
 	for (unsigned int i = 0; i < size; i++)
-		reap_one();
+		if (reap_one() == rank_0 && flags & CREW_ENDS_WITH_RANK_0)
+			_exit(0);
 	munmap(crew.board, board_size);
 }
 

@@ -16,6 +16,8 @@ struct crew {
 enum crew_flags {
 	/* Each member is process 1 of its own namespace. Skips where that is not permitted. */
 	CREW_PID_NAMESPACES = 1 << 0,
+	/* The whole program ends, with success, when rank 0 does. */
+	CREW_ENDS_WITH_RANK_0 = 1 << 1,
 };
 
 typedef void crew_work(const struct crew *crew);

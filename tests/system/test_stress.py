@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""The data path under random work, at scale, and in confined processes."""
+
+import pytest
+from harness import program
+from stress import PROVIDERS, on_both_providers, stress
+
+STATUSES = {
+    "success",
+    "local length error",
+    "local protection error",
+    "Work Request Flushed Error",
+    "remote invalid request error",
+    "remote access error",
+    "remote operation error",
+    "RNR retry counter exceeded",
+}
+CONFINEMENTS = {
+    "free": {},
+    "rxe": {"flags": PROVIDERS["rxe"]},
+    "seccomp": {"wrapper": [program("without_process_vm")]},
+}
+ONE_SIDED = ["sleeping-target", "last-byte", "atomics"]
+
+
+@pytest.mark.parametrize(
+    ("seed", "options"),
+    [*enumerate(CONFINEMENTS.values()), (3, {"flags": ["--roce"]})],
+    ids=[*CONFINEMENTS, "roce"],
+)
+def test_random_requests_follow_the_model(seed, options):
+    counts = stress("property", seed, 600, **options).splitlines()
+    assert {line.split(maxsplit=1)[1] for line in counts} == STATUSES
+
+
+@pytest.mark.parametrize("options", CONFINEMENTS.values(), ids=CONFINEMENTS.keys())
+@pytest.mark.parametrize("scenario", ONE_SIDED)
+def test_one_sided(scenario, options):
+    stress("one_sided", scenario, **options)
+
+
+@pytest.mark.parametrize("scenario", ONE_SIDED)
+def test_one_sided_between_pid_namespaces(scenario):
+    stress("one_sided", scenario, "pid-namespaces")
+
+
+@on_both_providers
+def test_64_processes_all_to_all(flags):
+    stress("all_to_all", 64, 64, 3, flags=flags)
+
+
+def test_65536_qps():
+    """In four processes, because a process may have only 65,530 mappings by default."""
+    stress("all_to_all", 4, 16384, 1)
