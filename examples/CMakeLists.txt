@@ -1,1 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+
+foreach(name allreduce erasure)
+  add_executable(example_${name} ${name}.c ranks.c)
+  target_link_libraries(example_${name} PRIVATE ibverbs-ext PkgConfig::IBVERBS Threads::Threads)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()
