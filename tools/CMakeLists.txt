@@ -9,6 +9,7 @@ target_compile_definitions(softhca PRIVATE SOFTHCA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(softhca PRIVATE softhca_cli)
 
 # Each folder adds its sources to the command, or makes a library for it.
+add_subdirectory(capture)
 add_subdirectory(change)
 add_subdirectory(fabric_file)
 add_subdirectory(info)

@@ -21,7 +21,7 @@ static const struct command commands[] = {
 	{ "set", command_set, "change a port or a device of a running fabric" },
 	{ "fault", command_fault, "make operations on a running fabric fail" },
 
-	// { "capture", command_capture, "print a fabric file that reproduces this host" },
+	{ "capture", command_capture, "print a fabric file that reproduces this host" },
 
 	{ NULL, NULL, NULL },
 };

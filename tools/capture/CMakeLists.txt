@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+add_library(softhca_capture STATIC
+  anonymize.c command.c counters.c device.c folder.c network.c port.c verbs.c)
+target_link_libraries(softhca_capture PUBLIC softhca_cli softhca_fabric_file emulator_calc
+                      ibverbs-ext-static)
+target_link_libraries(softhca PRIVATE softhca_capture)

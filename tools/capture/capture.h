@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * From sysfs to a fabric that is not yet complete (model/defaults.h). Whatever is odd in the tree
+ * costs one warning and falls back to a default. Running out of memory ends the command.
+ */
+#ifndef TOOLS_CAPTURE_CAPTURE_H
+#define TOOLS_CAPTURE_CAPTURE_H
+
+#include "fabric_file/name_map.h"
+#include "folder.h"
+#include "model/defaults.h"
+
+#include <infiniband/verbs.h>
+
+struct capture {
+	const char *root;
+	struct model_fabric fabric;
+	struct name_map taken;	   /* names, GUIDs, PCI addresses and netdevs so far */
+	struct ibv_device **verbs; /* NULL for a saved tree, and where libibverbs lists none */
+};
+
+/* A port of the tree, whose name and number the fabric may not keep. */
+struct source {
+	const char *device;
+	uint32_t port;
+	struct folder folder;
+	struct ibv_context *context; /* NULL if there is only sysfs */
+};
+
+/* Adds the device at class/infiniband/NAME to the fabric. */
+void capture_device(struct capture *capture, const struct folder *devices, const char *name);
+
+/* These fill in the fabric's last port. */
+void capture_port(struct capture *capture, const struct source *source, struct model_port *port);
+void capture_netdev(struct capture *capture, const struct source *source, struct model_port *port);
+void capture_gids(const struct source *source, struct model_port *port);
+void capture_counters(const struct folder *port, struct model_counters *counters);
+
+/* What only verbs can tell. */
+struct ibv_context *capture_open(const struct capture *capture, const char *name);
+void capture_verbs_device(struct ibv_context *context, struct model_device *device);
+void capture_verbs_port(const struct source *source, struct model_port *port);
+
+void capture_anonymize(struct model_fabric *fabric);
+
+#endif

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* softhca capture */
+#include "capture.h"
+
+#include "cli.h"
+#include "commands.h"
+#include "fabric_file/fabric_file.h"
+
+#include <sysfs_read.h>
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+	"Usage: softhca capture [--sysfs DIR] [--anonymize]\n\n"
+	"Prints a fabric file that reproduces this host's RDMA devices. Each oddity in sysfs\n"
+	"costs one warning that names the file.\n\n"
+	"      --sysfs DIR   read a saved copy of /sys instead\n"
+	"      --anonymize   replace GUIDs and addresses, keeping their relations, and node_desc\n"
+	"  -h, --help\n\n"
+	"Examples:\n"
+	"  softhca capture --anonymize > node17.yaml\n"
+	"  softhca capture --sysfs sosreport/sys > node17.yaml\n"
+	"  softhca run -f node17.yaml -- ./failing-test\n";
+
+struct options {
+	char *sysfs;
+	bool anonymize;
+};
+
+static int is_entry(const struct dirent *entry)
+{
+	return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static void add_entry(struct capture *capture, const struct folder *devices, const char *name)
+{
+	DIR *stream = opendir(subfolder(devices->path, "%s", name).path);
+
+	if (!stream) {
+		warn_of(devices, name, "%s; skipping it",
+			errno == ENOENT ? "a link to nothing" : strerror(errno));
+		return;
+	}
+	closedir(stream);
+	if (capture->fabric.device_count < MODEL_MAX_DEVICES)
+		capture_device(capture, devices, name);
+	else
+		warn_of(devices, name, "a fabric has at most %d devices; skipping it",
+			MODEL_MAX_DEVICES);
+}
+
+/* Returns 0, or the errno of class/infiniband. */
+static int add_devices(struct capture *capture)
+{
+	const struct folder devices = subfolder(capture->root, "class/infiniband");
+	struct dirent **entries;
+	int count = scandir(devices.path, &entries, is_entry, versionsort);
+
+	if (count < 0)
+		return errno;
+	capture->fabric.devices = allocated(calloc(count + 1, sizeof(struct model_device)));
+	for (int i = 0; i < count; i++) {
+		add_entry(capture, &devices, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
+}
+
+/* Prints nothing that "softhca run" would refuse. */
+static int print_fabric(struct model_fabric *fabric)
+{
+	char *text = NULL, error[FILE_TEXT_SIZE];
+	size_t size = 0;
+	FILE *stream = allocated(open_memstream(&text, &size));
+	int result = model_fabric_complete(fabric) ?: fabric_file_write(stream, fabric);
+	struct model_fabric check;
+
+	if (fclose(stream) && !result)
+		result = -errno;
+	snprintf(error, sizeof(error), "%s", strerror(-result));
+	if (!result)
+		result = fabric_file_parse("its file", text, size, &check, error, sizeof(error));
+	if (result) {
+		cli_error("can't describe this host: %s", error);
+	} else {
+		fwrite(text, 1, size, stdout);
+		model_fabric_free(&check);
+	}
+	free(text);
+	return result ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int report_no_devices(const struct options *options, const char *root, int error)
+{
+	if (options->sysfs && !softhca_sysfs_exists(root, "class")) {
+		cli_error("%s is not a copy of /sys: %s", root,
+			  softhca_sysfs_exists(root, ".") ? "it has no class folder" :
+							    "there is no such folder");
+		return EXIT_USAGE;
+	}
+	if (error && error != ENOENT)
+		cli_error("%s/class/infiniband: %s", root, strerror(error));
+	else
+		cli_error("no RDMA devices in %s/class/infiniband", root);
+	return EXIT_FAILURE;
+}
+
+static int capture_tree(const struct options *options)
+{
+	struct capture capture = { .root = options->sysfs ?: softhca_sysfs_root() };
+	const struct folder inner = subfolder(capture.root, "sys");
+	int error, status;
+
+	/* An archive unpacks to a folder that has sys inside it. */
+	if (!softhca_sysfs_exists(capture.root, "class") &&
+	    softhca_sysfs_exists(inner.path, "class"))
+		capture.root = inner.path;
+	if (!options->sysfs)
+		capture.verbs = ibv_get_device_list(NULL);
+	error = add_devices(&capture);
+	if (options->anonymize)
+		capture_anonymize(&capture.fabric);
+	status = capture.fabric.device_count ? print_fabric(&capture.fabric) :
+					       report_no_devices(options, capture.root, error);
+	if (capture.verbs)
+		ibv_free_device_list(capture.verbs);
+	name_map_free(&capture.taken);
+	model_fabric_free(&capture.fabric);
+	return status;
+}
+
+static char *without_final_slashes(char *path)
+{
+	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/'; length--)
+		path[length - 1] = '\0';
+	return path;
+}
+
+int command_capture(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "sysfs", required_argument, NULL, 's' },
+		{ "anonymize", no_argument, NULL, 'a' },
+		{ "anonymise", no_argument, NULL, 'a' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct options options = { 0 };
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
+		switch (option) {
+		case 's':
+			options.sysfs = without_final_slashes(optarg);
+			break;
+		case 'a':
+			options.anonymize = true;
+			break;
+		case 'h':
+			fputs(help, stdout);
+			return EXIT_SUCCESS;
+		default:
+			cli_option_error(option, argv);
+			return EXIT_USAGE;
+		}
+	}
+	if (optind < argc || (options.sysfs && !options.sysfs[0])) {
+		cli_error("expected only options, as in 'softhca capture --sysfs DIR'");
+		return EXIT_USAGE;
+	}
+	return capture_tree(&options);
+}
