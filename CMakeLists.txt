@@ -19,6 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # for a libibverbs outside the system's folders
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
@@ -43,6 +44,7 @@ add_subdirectory(libibverbs-ext)
 add_subdirectory(emulator)
 add_subdirectory(tools)
 add_subdirectory(examples)
+add_subdirectory(docs)
 if(BUILD_TESTING)
   add_subdirectory(bench)
   add_subdirectory(tests)

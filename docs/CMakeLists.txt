@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+find_program(SCDOC scdoc)
+if(NOT SCDOC)
+  message(STATUS "scdoc is missing: the man pages will not be built")
+  return()
+endif()
+
+# A page that describes several calls is found under each name in its NAME section.
+function(link_other_names source name section folder)
+  file(READ ${source} text)
+  string(REGEX MATCH "# NAME\n+([^-]*)[ \n]-[ \n]" unused "${text}")
+  string(REPLACE "\\" "" names "${CMAKE_MATCH_1}")
+  string(REGEX MATCHALL "[A-Za-z0-9_]+" names "${names}")
+  list(REMOVE_ITEM names ${name})
+  foreach(other IN LISTS names)
+    file(CREATE_LINK ${name}.${section} ${folder}/${other}.${section} SYMBOLIC)
+  endforeach()
+endfunction()
+
+set(man_root ${PROJECT_BINARY_DIR}/share/man)
+set(pages "")
+file(GLOB sources CONFIGURE_DEPENDS man/*.scd)
+foreach(source IN LISTS sources)
+  string(REGEX MATCH "([^/]+)\\.([0-9])\\.scd$" unused ${source})
+  set(name ${CMAKE_MATCH_1})
+  set(section ${CMAKE_MATCH_2})
+  set(folder ${man_root}/man${section})
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${folder}/${name}.${section} DEPENDS ${source}
+                     COMMAND ${SCDOC} < ${source} > ${folder}/${name}.${section} VERBATIM)
+  list(APPEND pages ${folder}/${name}.${section})
+  link_other_names(${source} ${name} ${section} ${folder})
+endforeach()
+
+add_custom_target(man ALL DEPENDS ${pages})
+install(DIRECTORY ${man_root}/ DESTINATION ${CMAKE_INSTALL_MANDIR})

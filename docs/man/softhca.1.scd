@@ -1,0 +1,278 @@
+softhca(1)
+
+; SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+
+# NAME
+
+softhca - run programs on an emulated RDMA fabric, and inspect RDMA devices
+
+# SYNOPSIS
+
+*softhca run* [_option_...] [*--*] [_command_ [_argument_...]]++
+*softhca info* [*--json*] [*--check* [*--min-gbps* _n_]] [_device_[*/*_port_]]++
+*softhca watch* [*--json*] [_device_[*/*_port_]]++
+*softhca set* [*-n* _name_] _device_[*/*_port_] _key_*=*_value_...++
+*softhca fault* [*-n* _name_] _device_[*/*_port_] _kind_ [_option_...]++
+*softhca capture* [*--sysfs* _folder_] [*--anonymize*]++
+*softhca* *--help* | *--version*
+
+# DESCRIPTION
+
+*softhca* gives unmodified libibverbs and librdmacm programs InfiniBand or RoCE
+adapters, with no hardware, no root and no kernel module. The adapters and the
+switch between them form a _fabric_.
+
+*info*, *watch* and *capture* work on real adapters of any vendor too. Inside a
+*run*, every subcommand acts on that run's fabric. Each takes *-h* or *--help*.
+
+# RUN
+
+Runs _command_, by default *$SHELL*, and its children on a fabric. The host's
+own RDMA devices are hidden. Signals are passed on to _command_. When the last
+run on a fabric ends, its process and its files are gone.
+
+The default fabric has one device, _softhca0_, with one active 4X EDR
+InfiniBand port.
+
+*-f*, *--file* _file_
+	Take the devices from a fabric file; see *softhca-fabric*(5).
+
+*--devices* _n_
+	The default fabric with _n_ devices.
+
+*--roce*
+	The default fabric with RoCE ports, on a host interface that has an
+	address.
+
+*--without* _list_
+	Act as an older kernel that lacks any of *port-speed*, *gid-ioctl*,
+	*netlink*, *ioctl* and *calc*, with commas between them.
+
+*-n*, *--name* _name_
+	Share the fabric with this user's other runs of that name, until the last
+	ends. Without a name the fabric is private, also within another run. The
+	first run's *-f*, *--devices*, *--roce* and *--without* shape the fabric.
+	A later run may repeat them or leave them out; others are an error. A
+	name has letters, digits, '\_', '.' and '-'.
+
+*--host* _name_
+	Show only the devices with that *host* in the fabric file, and use that
+	host's rdma_cm ports. Within another run and with no option that names or
+	shapes a fabric, this stays on the enclosing fabric.
+
+*--explain*
+	Print a line on stderr for each refused verb and error completion, naming
+	the cause.
+
+*--require-traffic*
+	Exit with 125 if _command_ succeeded, but none of its processes sent or
+	received a message. It catches a test suite that skipped its tests or fell
+	back to TCP.
+
+*--mount-sysfs*
+	Also show the devices at _/sys/class/infiniband_ to programs that bypass
+	libc, such as Go exporters and static binaries. They can read the files,
+	but cannot open a device. Without root this needs unprivileged user
+	namespaces, inside which set-user-ID programs do not work. Where they are
+	not allowed, point the program at *$SOFTHCA_SYSFS*.
+
+*--provider rxe*
+	Leave the devices to rdma-core's stock Soft-RoCE provider. That also
+	happens, unasked, in a program that brings a libibverbs for which no
+	softhca provider is installed.
+
+*--real*
+	Start no emulator, and use the softhca provider on the kernel's Soft-RoCE
+	devices.
+
+If the fabric's supervisor process dies, *run* ends _command_ and its
+descendants and exits with 125. If *run* is killed, the kernel kills _command_.
+As a container's first process, a run that started a named fabric waits for the
+other runs to leave, since its exit would end the fabric.
+
+# INFO
+
+Describes the devices, and warns of what makes them slow: a bond member that is
+down, a port that is slower than its siblings or stuck in INIT, a PCIe link that
+is below its maximum or slower than the port, and a RoCE port with only
+link-local GIDs. With _device_, it adds the identity, capabilities and GIDs.
+
+*--json*
+	Print everything as one JSON object. What a device lacks is *null*.
+
+*--check*
+	Exit with 1 if there is a warning, or no device.
+
+*--min-gbps* _n_
+	Also warn of an active port that is slower than _n_ Gb/s. Implies
+	*--check*.
+
+# WATCH
+
+Prints a line for each event until it is interrupted. A change of a port's
+effective speed is an event even where the kernel sends none.
+
+*--json*
+	Print a JSON object a line, with *time*, *device*, *port*, *event* and
+	*effective_mbps*.
+
+# SET
+
+Changes a running fabric, all keys or none, and raises the events that an
+adapter would. It returns once verbs, sysfs and netlink all show the change. A
+device with one port needs no _port_.
+
+*-n*, *--name* _name_
+	The fabric of *softhca run -n* _name_, in place of the enclosing run's.
+
+The keys of a port:
+
+*state=down*|*init*|*armed*|*active*
+	The port's state. A port that is down loses its traffic.
+
+*speed=*_speed_, *width=*_width_
+	SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR; 1X, 2X, 4X, 8X or 12X.
+
+*lid=*_n_, *mtu=*_bytes_, *pkey.*_index_*=*_n_
+	The LID of an InfiniBand port, the MTU, and a slot of the P_Key table.
+
+*gbps=*_n_, *max_gbps=*_n_|*none*
+	The rate of a plain Ethernet link, and a cap on the effective speed.
+
+*pace=true*|*false*
+	Whether transfers take as long as the effective speed implies.
+
+*member.*_name_*=up*|*down*
+	A member of the port's bond.
+
+*gid.*_index_*=*_address_[*,*_type_[*,*_netdev_]]|*none*
+	A slot of the GID table. _type_ is *ib*, *roce-v1* or *roce-v2*.
+
+The key of a device:
+
+*present=true*|*false*
+	Hot unplug, and return.
+
+# FAULT
+
+Arms a fault on a port of a running fabric, or on all of a device's ports.
+
+*-n*, *--name* _name_
+	As for *set*.
+
+*--after* _n_
+	Let _n_ matching operations succeed first.
+
+*--count* _n_
+	Then fail _n_ of them. The default is 1.
+
+*--qp* _n_, *--pid* _n_
+	Match only this queue pair, or this process.
+
+Kinds that count the sends leaving the port:
+
+*drop*
+	Lose one transmission. RC sends it again after its timeout.
+
+*delay=*_ms_
+	Hold a send for _ms_ milliseconds.
+
+*wc=*_status_
+	Complete a send with an error, such as *REM_ACCESS_ERR*.
+
+*qp-fatal*, *device-fatal*
+	Put the queue pair in the error state, or raise the device's fatal event.
+	Without *--after*, at once.
+
+Kinds that count the messages arriving at the port:
+
+*rnr*
+	Answer as if no receive were posted.
+
+*cq-overrun*
+	Overflow the receiver's completion queue.
+
+Other kinds:
+
+_verb_*=*_errno_
+	Fail a call, as in *reg_mr=ENOMEM* or *modify_qp.rtr=EINVAL*. *softhca
+	fault --help* lists the verbs.
+
+*addr-change*
+	Give rdma_cm ids an address-change event, at once.
+
+*clear*
+	Disarm the faults.
+
+# CAPTURE
+
+Prints a fabric file that reproduces this host's RDMA devices. Each oddity in
+sysfs costs a warning on stderr, never the device.
+
+*--sysfs* _folder_
+	Read a saved _sys_ folder in place of _/sys_.
+
+*--anonymize*
+	Replace GUIDs and addresses, keeping their relations.
+
+# EXIT STATUS
+
+*run* exits with the status of _command_, or 128 plus the signal that ended it;
+125 for its own errors; 126 if _command_ cannot be run; 127 if it is not found.
+
+The other subcommands exit with 0, with 1 on failure, and with 2 on bad usage or
+input.
+
+# ENVIRONMENT
+
+*SOFTHCA_RUNTIME_DIR*
+	Where fabrics keep their folders. The default is _/dev/shm_, or _/tmp_ if
+	that cannot be written. It must belong to the user or to root, and is made
+	if it is missing. Containers that mount the same folder and run as the
+	same user can share a named fabric.
+
+*SOFTHCA_PROVIDER*
+	Outside a run, *all* has an installed provider take the kernel's
+	Soft-RoCE devices, as *--real* does; *none* has it take no device.
+
+*NO_COLOR*
+	Turns off colour, which is used only on a terminal.
+
+*run* sets these for _command_:
+
+*SOFTHCA_SYSFS*
+	The fabric's sysfs tree as ordinary files, to use in place of _/sys_.
+
+*SOFTHCA_FABRIC*, *SOFTHCA_SESSION*
+	How a process finds its fabric.
+
+*LD_PRELOAD*, *RDMAV_DRIVERS*, *ASAN_OPTIONS*
+	The emulator's library, the provider, and *verify_asan_link_order=0* are
+	added to what they hold.
+
+# EXAMPLES
+
+Run a test suite, and fail if it never used the adapter:
+
+```
+softhca run --require-traffic -- ctest
+```
+
+Run a server and a client in two terminals, and take the link down from a third:
+
+```
+softhca run -n lab ib_send_bw --run_infinitely
+softhca run -n lab ib_send_bw --run_infinitely localhost
+softhca set -n lab softhca0/1 state=down
+```
+
+Replay a cluster node on a laptop:
+
+```
+ssh node7 softhca capture > node7.yaml
+softhca run -f node7.yaml softhca info
+```
+
+# SEE ALSO
+
+*softhca-fabric*(5), *ibv_devinfo*(1), *rdma*(8), *rxe*(7)
