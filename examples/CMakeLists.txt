@@ -6,3 +6,8 @@ foreach(name allreduce erasure)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 endforeach()
+
+add_executable(example_rebalance rebalance.c)
+target_link_libraries(example_rebalance PRIVATE ibverbs-ext)
+set_target_properties(example_rebalance PROPERTIES OUTPUT_NAME rebalance
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
