@@ -77,8 +77,8 @@ static struct node place_of_byte(const struct loader *loader, size_t offset)
 	return place;
 }
 
-/* A tab in the indentation is invisible, and libyaml's words for it are not always plain. */
-static bool indented_by_tab(const struct loader *loader, uint32_t line)
+/* The first byte after the spaces of a line, in either encoding. */
+static unsigned char line_start(const struct loader *loader, uint32_t line)
 {
 	size_t i = 0;
 
@@ -86,7 +86,7 @@ static bool indented_by_tab(const struct loader *loader, uint32_t line)
 		line -= loader->contents[i] == '\n';
 	while (i < loader->size && (loader->contents[i] == ' ' || !loader->contents[i]))
 		i++;
-	return i < loader->size && loader->contents[i] == '\t';
+	return i < loader->size ? loader->contents[i] : 0;
 }
 
 static int fail_parser(const struct loader *loader)
@@ -103,8 +103,10 @@ static int fail_parser(const struct loader *loader)
 		place = place_of_byte(loader, parser->problem_offset);
 		model_fail(loader->error, "not UTF-8 or UTF-16 text (%s); save the file as UTF-8",
 			   parser->problem);
-	} else if (!parser->flow_level && indented_by_tab(loader, place.line)) {
+	} else if (!parser->flow_level && line_start(loader, place.line) == '\t') {
 		model_fail(loader->error, "a tab in the indentation; YAML takes only spaces there");
+	} else if (line_start(loader, place.line) == '`') {
+		model_fail(loader->error, "a Markdown fence; remove the lines with ```");
 	} else if (parser->context) {
 		model_fail(loader->error, "not valid YAML: %s, %s that begins on line %zu",
 			   parser->problem, parser->context, parser->context_mark.line + 1);
@@ -198,13 +200,34 @@ static int check_tag(const struct loader *loader, const yaml_char_t *tag)
 	return model_fail(loader->error, "unknown tag " MODEL_QUOTE, text);
 }
 
+/* Web pages and word processors put these in place of what YAML needs, and they look the same. */
+static int check_lookalikes(const struct loader *loader, const yaml_event_t *event)
+{
+	static const char *const lookalikes[][2] = {
+		{ "\u00a0", "a no-break space (U+00A0); type an ordinary space" },
+		{ "\u3000", "a wide space (U+3000); type an ordinary space" },
+		{ "\u200b", "a zero-width space (U+200B); delete it" },
+		{ "\ufeff", "a byte order mark (U+FEFF) after the start of the file; delete it" },
+		{ "\u201c", "a curly quote; type a straight one" },
+		{ "\u2018", "a curly quote; type a straight one" },
+		{ "\u2013", "an en dash; type a hyphen" },
+	};
+
+	if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+		return 0;
+	for (size_t i = 0; i < sizeof(lookalikes) / sizeof(lookalikes[0]); i++)
+		if (strstr((const char *)event->data.scalar.value, lookalikes[i][0]))
+			return model_fail(loader->error, "this text holds %s", lookalikes[i][1]);
+	return 0;
+}
+
 static int add_scalar(struct loader *loader, struct node node, const yaml_event_t *event)
 {
 	const char *value = (const char *)event->data.scalar.value;
 	size_t size = event->data.scalar.length + 1;
 	char *text;
 
-	if (check_tag(loader, event->data.scalar.tag))
+	if (check_tag(loader, event->data.scalar.tag) || check_lookalikes(loader, event))
 		return -EINVAL;
 	if (size > MAX_SCALAR + 1)
 		return model_fail(loader->error, "a value of more than %d bytes", MAX_SCALAR);
@@ -222,6 +245,7 @@ static int add_scalar(struct loader *loader, struct node node, const yaml_event_
 	if (event->data.scalar.plain_implicit &&
 	    (!*value || !strcmp(value, "~") || !strcasecmp(value, "null"))) {
 		node.kind = NODE_NULL;
+		node.blank = !*value;
 		text[node.content] = '\0';
 	}
 	return open_node(loader, node, event->data.scalar.anchor) ?: close_node(loader);

@@ -25,7 +25,8 @@ struct node {
 	uint32_t weight; /* nodes in all, with aliases expanded */
 	uint16_t count;	 /* children */
 	uint8_t height;
-	uint8_t kind;
+	uint8_t kind : 2;
+	bool blank : 1; /* null because nothing at all was written */
 };
 
 struct document {

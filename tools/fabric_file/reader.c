@@ -153,10 +153,15 @@ int reader_entries(struct reader *reader, const struct entry *mapping, const str
 	memset(entries, 0, MAX_KEYS * sizeof(*entries));
 	if (mapping->value && collect(reader, mapping, keys, entries))
 		return -EINVAL;
-	for (size_t i = 0; keys[i].name; i++)
-		if (entries[i].value && entries[i].value->kind == NODE_NULL &&
-		    !(keys[i].flags & KEY_NULLABLE))
-			entries[i].value = NULL;
+	for (size_t i = 0; keys[i].name; i++) {
+		if (!entries[i].value || entries[i].value->kind != NODE_NULL ||
+		    keys[i].flags & KEY_NULLABLE)
+			continue;
+		/* Most likely a template's variable that was never set. */
+		if (entries[i].value->blank && keys[i].type != TYPE_OTHER)
+			return reader_fail(reader, &entries[i], "the value is missing");
+		entries[i].value = NULL;
+	}
 	return 0;
 }
 
