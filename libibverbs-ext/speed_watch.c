@@ -112,6 +112,7 @@ static void *run_watch(void *argument)
 	};
 	bool settling = false;
 
+	pthread_setname_np(pthread_self(), "ibvx-watch");
 	for (;;) {
 		if (settling)
 			poll(&sources[WAKE_STOP], 1, SETTLE_MS);
