@@ -29,7 +29,9 @@ def replay(tmp_path, text):
     """What info says of a captured file's fabric, which must give the same file again."""
     path = tmp_path / "host.yaml"
     path.write_text(text)
-    script = '"$0" capture >live && "$0" capture --sysfs "$SOFTHCA_SYSFS" >saved && "$0" info --json'
+    script = (
+        '"$0" capture >live && "$0" capture --sysfs "$SOFTHCA_SYSFS" >saved && "$0" info --json'
+    )
     result = softhca("run", "-f", path, "sh", "-c", script, SOFTHCA, cwd=tmp_path)
     assert (tmp_path / "live").read_text() == text
     assert (tmp_path / "saved").read_text() == text
@@ -382,7 +384,17 @@ def test_anonymizing_hides_identifiers_and_keeps_their_relations(tmp_path, tree)
     tree.netdev(netdev, 200000)
     text, devices, warnings = capture(tree.root, "--anonymize")
     assert warnings == []
-    for secret in ("node17", "c903", "00f9", "5301", "192.0.", "198.51", "254.7.", "db8:1:", "3456"):
+    for secret in (
+        "node17",
+        "c903",
+        "00f9",
+        "5301",
+        "192.0.",
+        "198.51",
+        "254.7.",
+        "db8:1:",
+        "3456",
+    ):
         assert secret in capture(tree.root)[0]
         assert secret not in text
 

@@ -83,7 +83,7 @@ static int claim_netdev(struct reader *reader, const struct entry *entry, const 
 {
 	uint32_t *first;
 
-	if (!name[0])
+	if (!entry->value || !name[0])
 		return 0;
 	first = name_map_entry(&reader->lines, "netdev/%s/%s", host, name);
 	if (!first)
