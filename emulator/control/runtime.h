@@ -27,4 +27,7 @@
 #define RDMA_CM_MAJOR 10
 #define RDMA_CM_MINOR 58
 
+/* A uverbs file is a memfd with this name and the N of uverbsN, by which the shim knows one. */
+#define UVERBS_MEMFD_NAME "softhca-uverbs"
+
 #endif

@@ -1,1 +1,48 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+
+# The version script names what hooked.h lists. It has no version node, so that each export
+# stands in for every version of libc's symbol.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS hooked.h)
+file(READ hooked.h hooked)
+string(REGEX MATCHALL "HOOKED\\([A-Za-z0-9_]+\\)" exports "${hooked}")
+list(TRANSFORM exports REPLACE "HOOKED\\((.*)\\)" "\\1")
+file(CONFIGURE OUTPUT shim.map CONTENT "{ global: @exports@; local: *; };\n" @ONLY)
+
+add_library(shim_objects OBJECT
+  connection.c
+  environment.c
+  fd_table.c
+  file.c
+  hidden_fd.c
+  image.c
+  listing.c
+  netdev.c
+  netlink.c
+  next.c
+  path.c
+  raw.c
+  hooks/descriptor.c
+  hooks/directory.c
+  hooks/exec.c
+  hooks/interface.c
+  hooks/io.c
+  hooks/modify.c
+  hooks/name.c
+  hooks/open.c
+  hooks/socket.c
+  hooks/stat.c)
+target_link_libraries(shim_objects PUBLIC emulator_headers)
+# libc's headers must not rename or wrap the functions defined here, and their promise that a
+# path is never NULL must not remove the checks.
+target_compile_options(shim_objects PRIVATE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
+                       -fno-delete-null-pointer-checks -fno-sanitize=nonnull-attribute)
+
+if(TARGET emulator_engine)
+  add_library(softhca_shim MODULE)
+  set_target_properties(softhca_shim PROPERTIES OUTPUT_NAME softhca-shim
+                        LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/shim.map)
+  target_link_libraries(softhca_shim PRIVATE shim_objects emulator_engine emulator_control
+                        Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(softhca_shim PRIVATE
+                      LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/shim.map)
+endif()

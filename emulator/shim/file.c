@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "shim/file.h"
+
+#include "control/runtime.h"
+#include "engine/engine.h"
+#include "shim/connection.h"
+#include "shim/environment.h"
+#include "shim/next.h"
+#include "shim/raw.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+static enum control_file_kind control_kind(enum fd_kind kind)
+{
+	if (kind == FD_UVERBS)
+		return CONTROL_FILE_UVERBS;
+	return kind == FD_RDMA_CM ? CONTROL_FILE_RDMA_CM : CONTROL_FILE_NETLINK;
+}
+
+int file_open(enum fd_kind kind, uint32_t device, int flags)
+{
+	struct exchange exchange = {
+		.request = { .op = CONTROL_OPEN, .open = { control_kind(kind), device } },
+	};
+	struct fd_entry entry = { .device = device };
+	int64_t result = connection_open();
+
+	if (result)
+		return (int)result;
+	/* Any port but 0, which marks notifications. netlink.c puts the socket's own in. */
+	exchange.request.open.netlink_port = image->pid;
+	result = connection_exchange(&exchange);
+	if (exchange.fd < 0)
+		return result < 0 ? (int)result : -EIO;
+
+	entry.cookie = (uint32_t)result;
+	entry.identity = raw_identity(exchange.fd);
+	result = fd_set_entry(exchange.fd, kind, &entry);
+	if (result) {
+		RAW(SYS_close, exchange.fd);
+		return (int)result;
+	}
+	if (!(flags & O_CLOEXEC))
+		RAW(SYS_fcntl, exchange.fd, F_SETFD, 0L);
+	RAW(SYS_fcntl, exchange.fd, F_SETFL, (long)(flags & O_NONBLOCK));
+	return exchange.fd;
+}
+
+bool file_adopt(int fd)
+{
+	static const char start[] = "/memfd:" UVERBS_MEMFD_NAME;
+	struct exchange exchange = { .request = { .op = CONTROL_ADOPT, .call.fd = fd } };
+	struct fd_entry entry = { 0 };
+	char name[64];
+	int64_t result;
+
+	/* The name spares other memfds a connection, and says which device it is. */
+	if (!environment_fabric() || fd < 0 || raw_fd_name(fd, name, sizeof(name)) < 0 ||
+	    strncmp(name, start, strlen(start)) || connection_open())
+		return false;
+	exchange.request.call.file = entry.identity = raw_identity(fd);
+	result = connection_exchange(&exchange);
+	entry.cookie = (uint32_t)result;
+	entry.device = strtoul(name + strlen(start), NULL, 10);
+	return result >= 0 && !fd_set_entry(fd, FD_UVERBS, &entry) && fd_kind(fd) == FD_UVERBS;
+}
+
+static void drain(int fd, size_t bytes)
+{
+	char discarded[64];
+
+	while (bytes) {
+		size_t size = bytes < sizeof(discarded) ? bytes : sizeof(discarded);
+		long got = RAW(SYS_recvfrom, fd, discarded, size, MSG_DONTWAIT, NULL, NULL);
+
+		if (got <= 0)
+			return;
+		bytes -= got;
+	}
+}
+
+/* Does the program's share of a reply. */
+static int64_t finish(const struct exchange *exchange, int64_t result)
+{
+	const struct control_reply *reply = &exchange->reply;
+	int64_t wide_fd = exchange->fd;
+	int error;
+
+	for (size_t i = 0; i < sizeof(reply->drain) / sizeof(reply->drain[0]); i++)
+		drain(reply->drain[i].fd, reply->drain[i].bytes);
+	if (exchange->fd < 0)
+		return result;
+
+	fd_clear(exchange->fd);
+	if (reply->fd_width == sizeof(wide_fd))
+		error = raw_copy((void *)reply->fd_address, &wide_fd, sizeof(wide_fd));
+	else
+		error = raw_copy((void *)reply->fd_address, &exchange->fd, sizeof(exchange->fd));
+	if (error)
+		RAW(SYS_close, exchange->fd);
+	return error ? error : result;
+}
+
+/* Through libc, so that a thread can be cancelled here as it can in write(). */
+static int wait_until_readable(int fd)
+{
+	int saved_errno = errno;
+	char byte;
+	ssize_t got = NEXT(recv)(fd, &byte, 1, MSG_PEEK);
+	int error = got < 0 ? errno : 0;
+
+	errno = saved_errno;
+	return !got || error == ECONNRESET ? -EIO : -error;
+}
+
+static int name_fd(struct control_call *call, int fd)
+{
+	if (call->named_fd_count == CONTROL_MAX_NAMED_FDS)
+		return -EINVAL;
+	call->named_fds[call->named_fd_count++] =
+		(struct control_named_fd){ .fd = fd, .identity = raw_identity(fd) };
+	return 0;
+}
+
+int64_t file_call(int fd, enum control_op op, const void *address, uint64_t argument)
+{
+	struct exchange exchange = { .request.op = op };
+	struct control_call *call = &exchange.request.call;
+	int error = connection_ensure();
+
+	*call = (struct control_call){
+		.file = fd_entry(fd)->identity,
+		.fd = fd,
+		.address = (uintptr_t)address,
+		.argument = argument,
+	};
+	while (!error) {
+		int64_t result = finish(&exchange, connection_exchange(&exchange));
+
+		if (exchange.reply.flags & CONTROL_REPLY_IDENTIFY) {
+			error = name_fd(call, exchange.reply.wanted_fd);
+		} else if (exchange.reply.flags & CONTROL_REPLY_WAIT) {
+			call->named_fd_count = 0;
+			error = wait_until_readable(fd);
+		} else {
+			return result;
+		}
+	}
+	return error;
+}
+
+void file_closed(enum fd_kind kind, struct file_identity identity)
+{
+	struct exchange exchange = { .request = { .op = CONTROL_CLOSED, .call.file = identity } };
+	int saved_errno = errno;
+
+	/* A child that only closes what it inherited need not connect for that. */
+	if (!image_is_own() || !image->attached)
+		return;
+	connection_exchange(&exchange);
+	if (kind == FD_UVERBS)
+		engine_trim();
+	errno = saved_errno;
+}

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Adds the declared netdevs to libc's lists of network interfaces. */
+#include "shim/netdev.h"
+#include "shim/next.h"
+
+#include <errno.h>
+#include <ifaddrs.h>
+#include <linux/if_link.h>
+#include <net/if_arp.h>
+#include <netpacket/packet.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool find_one(const char *name, unsigned int index, struct netdev *netdev)
+{
+	struct netdevs list;
+	bool found;
+
+	netdevs_open(&list);
+	found = netdevs_find(&list, name, index, netdev);
+	netdevs_close(&list);
+	return found;
+}
+
+unsigned int if_nametoindex(const char *name)
+{
+	struct netdev netdev;
+
+	return name && find_one(name, 0, &netdev) ? netdev.index : NEXT(if_nametoindex)(name);
+}
+
+char *if_indextoname(unsigned int index, char name[IF_NAMESIZE])
+{
+	struct netdev netdev;
+
+	if (!find_one(NULL, index, &netdev))
+		return NEXT(if_indextoname)(index, name);
+	return memcpy(name, netdev.name, strlen(netdev.name) + 1);
+}
+
+/* Allocates as libc does, for if_freenameindex(). On failure the table is freed. */
+static struct if_nameindex *add_name(struct if_nameindex *table, const struct netdev *netdev)
+{
+	struct if_nameindex *grown;
+	size_t i = 0;
+	char *name;
+
+	while (table[i].if_name && strcmp(table[i].if_name, netdev->name))
+		i++;
+	if (table[i].if_name) {
+		table[i].if_index = netdev->index;
+		return table;
+	}
+	name = strdup(netdev->name);
+	grown = name ? reallocarray(table, i + 2, sizeof(*table)) : NULL;
+	if (!grown) {
+		free(name);
+		if_freenameindex(table);
+		errno = ENOBUFS;
+		return NULL;
+	}
+	grown[i] = (struct if_nameindex){ netdev->index, name };
+	grown[i + 1] = (struct if_nameindex){ 0 };
+	return grown;
+}
+
+struct if_nameindex *if_nameindex(void)
+{
+	struct if_nameindex *table = NEXT(if_nameindex)();
+	struct netdev netdev;
+	struct netdevs list;
+
+	netdevs_open(&list);
+	while (table && netdevs_next(&list, &netdev))
+		table = add_name(table, &netdev);
+	netdevs_close(&list);
+	return table;
+}
+
+/* glibc lets a link address run past sll_addr, up to this long. */
+#define MAX_LINK_ADDRESS 24
+
+union any_address {
+	struct sockaddr any;
+	union ip_address ip;
+	struct sockaddr_ll link;
+	char long_link[offsetof(struct sockaddr_ll, sll_addr) + MAX_LINK_ADDRESS];
+};
+
+struct record {
+	struct ifaddrs head;
+	union any_address address, netmask, broadcast;
+	struct rtnl_link_stats statistics;
+	char name[IF_NAMESIZE];
+};
+
+/* freeifaddrs() frees one block, so the merged list is a copy in one. Without it, only counts. */
+struct merged {
+	struct record *records;
+	size_t count;
+};
+
+static size_t address_size(const struct sockaddr *address)
+{
+	size_t link_size = offsetof(struct sockaddr_ll, sll_addr);
+
+	if (address->sa_family == AF_INET6)
+		return sizeof(struct sockaddr_in6);
+	if (address->sa_family != AF_PACKET)
+		return sizeof(*address);
+	link_size += ((const struct sockaddr_ll *)address)->sll_halen;
+	return link_size < sizeof(union any_address) ? link_size : sizeof(union any_address);
+}
+
+static struct sockaddr *copy_address(union any_address *to, const struct sockaddr *from)
+{
+	return from && from->sa_family ? memcpy(to, from, address_size(from)) : NULL;
+}
+
+static void add_record(struct merged *merged, const struct ifaddrs *from)
+{
+	struct record *record = merged->records ? &merged->records[merged->count] : NULL;
+
+	if (merged->count++ && record)
+		record[-1].head.ifa_next = &record->head;
+	if (!record)
+		return;
+	record->head = (struct ifaddrs){
+		.ifa_name = memcpy(record->name, from->ifa_name,
+				   strnlen(from->ifa_name, IF_NAMESIZE - 1)),
+		.ifa_flags = from->ifa_flags,
+		.ifa_addr = copy_address(&record->address, from->ifa_addr),
+		.ifa_netmask = copy_address(&record->netmask, from->ifa_netmask),
+		.ifa_broadaddr = copy_address(&record->broadcast, from->ifa_broadaddr),
+	};
+	if (from->ifa_data)
+		record->head.ifa_data =
+			memcpy(&record->statistics, from->ifa_data, sizeof(record->statistics));
+}
+
+static void add_link(struct merged *merged, struct netdev *netdev)
+{
+	struct sockaddr_ll own = { .sll_family = AF_PACKET,
+				   .sll_ifindex = (int)netdev->index,
+				   .sll_hatype = ARPHRD_ETHER,
+				   .sll_halen = ETH_ALEN };
+	struct sockaddr_ll all = own;
+	struct rtnl_link_stats statistics = { 0 };
+
+	memcpy(own.sll_addr, netdev->mac, ETH_ALEN);
+	memset(all.sll_addr, 0xff, ETH_ALEN);
+	add_record(merged, &(struct ifaddrs){ .ifa_name = netdev->name,
+					      .ifa_flags = netdev->flags,
+					      .ifa_addr = (struct sockaddr *)&own,
+					      .ifa_broadaddr = (struct sockaddr *)&all,
+					      .ifa_data = &statistics });
+}
+
+static bool host_has(const struct ifaddrs *host, const char *name, const struct sockaddr *address)
+{
+	for (; host; host = host->ifa_next)
+		if (host->ifa_addr && host->ifa_addr->sa_family == address->sa_family &&
+		    !strcmp(host->ifa_name, name) &&
+		    !memcmp(host->ifa_addr, address, address_size(address)))
+			return true;
+	return false;
+}
+
+static void add_addresses(struct merged *merged, struct netdev *netdev, const struct ifaddrs *host)
+{
+	struct netdev_address found;
+
+	while (netdev_next_address(netdev, &found))
+		if (!host_has(host, netdev->name, &found.address.any))
+			add_record(merged,
+				   &(struct ifaddrs){ .ifa_name = netdev->name,
+						      .ifa_flags = netdev->flags,
+						      .ifa_addr = &found.address.any,
+						      .ifa_netmask = &found.netmask.any,
+						      .ifa_broadaddr = &found.broadcast.any });
+}
+
+/* A shadowed interface keeps its IP addresses, and they come first: only those carry TCP. */
+static void merge(struct merged *merged, const struct ifaddrs *host, struct netdevs *list)
+{
+	struct netdev netdev;
+
+	for (const struct ifaddrs *entry = host; entry; entry = entry->ifa_next)
+		if ((entry->ifa_addr && entry->ifa_addr->sa_family != AF_PACKET) ||
+		    !netdevs_find(list, entry->ifa_name, 0, &netdev))
+			add_record(merged, entry);
+	for (netdevs_rewind(list); netdevs_next(list, &netdev);) {
+		add_link(merged, &netdev);
+		add_addresses(merged, &netdev, host);
+	}
+}
+
+static int replace_by_merged(struct ifaddrs **result, struct netdevs *list)
+{
+	struct merged counted = { 0 }, merged = { 0 };
+
+	merge(&counted, *result, list);
+	if (!counted.count)
+		return 0;
+	merged.records = calloc(counted.count, sizeof(*merged.records));
+	if (merged.records)
+		merge(&merged, *result, list);
+	freeifaddrs(*result);
+	*result = (struct ifaddrs *)merged.records;
+	return merged.records ? 0 : -1;
+}
+
+int getifaddrs(struct ifaddrs **result)
+{
+	int status = NEXT(getifaddrs)(result);
+	struct netdevs list;
+
+	netdevs_open(&list);
+	if (!status && list.text)
+		status = replace_by_merged(result, &list);
+	netdevs_close(&list);
+	return status;
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* write(), read() and ioctl(): how commands reach an emulated file. */
+#include "engine/engine.h"
+#include "shim/connection.h"
+#include "shim/file.h"
+#include "shim/netdev.h"
+#include "shim/netlink.h"
+#include "shim/next.h"
+#include "shim/raw.h"
+
+#include <limits.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+/* The doorbell's path: no lock and no system call, so the entry is taken on trust. */
+static inline int64_t offer_to_engine(int fd, enum control_op op, const void *address,
+				      uint64_t argument)
+{
+	uint32_t cookie = fd_entry(fd)->cookie;
+	int *error = &errno, saved_errno = *error;
+	int64_t result;
+
+	if (connection_ensure())
+		return ENGINE_DECLINED;
+	result = op == CONTROL_WRITE ? engine_write(cookie, address, argument) :
+				       engine_ioctl(cookie, argument, address);
+	*error = saved_errno;
+	return result;
+}
+
+static OUT_OF_LINE ssize_t write_to_supervisor(int fd, const void *buffer, size_t size)
+{
+	struct iovec part = { (void *)buffer, size };
+
+	switch (fd_checked_kind(fd)) {
+	case FD_UVERBS:
+	case FD_RDMA_CM:
+		return libc_result(file_call(fd, CONTROL_WRITE, buffer, size));
+	case FD_NETLINK:
+		return libc_result(
+			netlink_send(fd, &(struct msghdr){ .msg_iov = &part, .msg_iovlen = 1 }, 0));
+	default:
+		return NEXT(write)(fd, buffer, size);
+	}
+}
+
+static inline ssize_t write_any(int fd, const void *buffer, size_t size)
+{
+	enum fd_kind kind = fd_kind(fd);
+
+	if (!fd_is_emulated(kind))
+		return NEXT(write)(fd, buffer, size);
+	if (kind == FD_UVERBS) {
+		int64_t result = offer_to_engine(fd, CONTROL_WRITE, buffer, size);
+
+		if (result >= 0 || (result != ENGINE_DECLINED && fd_checked_kind(fd) == FD_UVERBS))
+			return libc_result(result);
+	}
+	return write_to_supervisor(fd, buffer, size);
+}
+
+ssize_t write(int fd, const void *buffer, size_t size)
+{
+	return write_any(fd, buffer, size);
+}
+
+/* To a character device, each part is a write of its own. */
+static ssize_t write_each(int fd, const struct iovec *parts, int count)
+{
+	ssize_t total = 0;
+
+	if (count < 0 || count > IOV_MAX)
+		return libc_result(-EINVAL);
+	for (int i = 0; i < count; i++) {
+		struct iovec part = { 0 };
+		ssize_t written = libc_result(raw_copy(&part, &parts[i], sizeof(part)));
+
+		if (!written && part.iov_len)
+			written = write_any(fd, part.iov_base, part.iov_len);
+		if (written < 0)
+			return total ? total : written;
+		total += written;
+	}
+	return total;
+}
+
+static inline enum fd_kind emulated_kind(int fd)
+{
+	return fd_is_emulated(fd_kind(fd)) ? fd_checked_kind(fd) : FD_PLAIN;
+}
+
+ssize_t writev(int fd, const struct iovec *parts, int count)
+{
+	struct msghdr message = { .msg_iov = (struct iovec *)parts, .msg_iovlen = count };
+	enum fd_kind kind = emulated_kind(fd);
+
+	if (kind == FD_PLAIN)
+		return NEXT(writev)(fd, parts, count);
+	if (kind == FD_NETLINK)
+		return libc_result(netlink_send(fd, &message, 0));
+	return write_each(fd, parts, count);
+}
+
+/* The device nodes cannot be read. */
+static OUT_OF_LINE ssize_t read_emulated(int fd, const struct iovec *parts, int count)
+{
+	struct msghdr message = { .msg_iov = (struct iovec *)parts, .msg_iovlen = count };
+
+	return libc_result(fd_kind(fd) == FD_NETLINK ? netlink_receive(fd, &message, 0) : -EINVAL);
+}
+
+ssize_t read(int fd, void *buffer, size_t size)
+{
+	if (emulated_kind(fd) == FD_PLAIN)
+		return NEXT(read)(fd, buffer, size);
+	return read_emulated(fd, &(struct iovec){ buffer, size }, 1);
+}
+
+HOOK(ssize_t, __read_chk, (int fd, void *buffer, size_t size, size_t room))
+{
+	if (size > room || emulated_kind(fd) == FD_PLAIN)
+		return NEXT(__read_chk)(fd, buffer, size, room);
+	return read_emulated(fd, &(struct iovec){ buffer, size }, 1);
+}
+
+ssize_t readv(int fd, const struct iovec *parts, int count)
+{
+	if (emulated_kind(fd) == FD_PLAIN)
+		return NEXT(readv)(fd, parts, count);
+	return read_emulated(fd, parts, count);
+}
+
+static int rdma_ioctl(int fd, unsigned int request, void *argument)
+{
+	int64_t result = ENGINE_DECLINED;
+	enum fd_kind kind;
+
+	if (fd_kind(fd) == FD_UVERBS)
+		result = offer_to_engine(fd, CONTROL_IOCTL, argument, request);
+	if (result >= 0)
+		return (int)result;
+	kind = emulated_kind(fd);
+	if (kind == FD_PLAIN && file_adopt(fd)) {
+		kind = FD_UVERBS;
+		result = offer_to_engine(fd, CONTROL_IOCTL, argument, request);
+	}
+	if (kind != FD_UVERBS)
+		return NEXT(ioctl)(fd, request, argument);
+	if (result == ENGINE_DECLINED)
+		result = file_call(fd, CONTROL_IOCTL, argument, request);
+	return libc_result(result);
+}
+
+/* The requests that the kernel answers for any file, before a driver sees them. */
+static bool is_generic_ioctl(unsigned int request)
+{
+	return request == FIONBIO || request == FIOCLEX || request == FIONCLEX ||
+	       request == FIOASYNC;
+}
+
+int ioctl(int fd, unsigned long request, ...)
+{
+	enum fd_kind kind;
+	void *argument;
+	va_list rest;
+
+	va_start(rest, request);
+	argument = va_arg(rest, void *);
+	va_end(rest);
+
+	if (_IOC_TYPE(request) == RDMA_IOCTL_MAGIC)
+		return rdma_ioctl(fd, request, argument);
+	kind = emulated_kind(fd);
+	if ((kind == FD_UVERBS || kind == FD_RDMA_CM) && !is_generic_ioctl(request))
+		return libc_result(-ENOTTY);
+	if (is_netdev_ioctl(request))
+		return netdev_ioctl(fd, request, argument);
+	return NEXT(ioctl)(fd, request, argument);
+}

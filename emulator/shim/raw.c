@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "shim/raw.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+int raw_lstat(const char *path, struct stat *status)
+{
+	return RAW(SYS_newfstatat, AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
+
+struct file_identity raw_identity(int fd)
+{
+	struct stat status = { 0 };
+
+	RAW(SYS_fstat, fd, &status);
+	return (struct file_identity){ .device = status.st_dev, .inode = status.st_ino };
+}
+
+static char *append_decimal(char *text, unsigned int number)
+{
+	char *end = text + 1;
+
+	for (unsigned int rest = number / 10; rest; rest /= 10)
+		end++;
+	for (char *digit = end; digit > text; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	return end;
+}
+
+long raw_fd_name(int fd, char *name, size_t size)
+{
+	char link[32] = "/proc/self/fd/";
+	long length;
+
+	if (fd == AT_FDCWD) {
+		length = RAW(SYS_getcwd, name, size);
+		return length < 0 ? length : length - 1;
+	}
+	append_decimal(link + strlen(link), fd);
+	length = RAW(SYS_readlinkat, AT_FDCWD, link, name, size);
+	if (length == (long)size)
+		return -ERANGE;
+	if (length >= 0)
+		name[length] = '\0';
+	return length;
+}
+
+void *raw_allocate(size_t size)
+{
+	long address = RAW(SYS_mmap, NULL, size, (long)(PROT_READ | PROT_WRITE),
+			   (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
+
+	return address < 0 ? NULL : (void *)address;
+}
+
+void raw_free(void *memory, size_t size)
+{
+	RAW(SYS_munmap, memory, size);
+}
+
+int raw_copy(void *to, const void *from, size_t size)
+{
+	struct iovec target = { to, size }, source = { (void *)from, size };
+	long self = RAW(SYS_gettid);
+	long copied = RAW(SYS_process_vm_readv, self, &target, 1L, &source, 1L, 0L);
+
+	if (copied >= 0 || copied == -EFAULT)
+		return copied == (long)size ? 0 : -EFAULT;
+	/* A sandbox forbids the call. */
+	if (!is_plausible(to) || !is_plausible(from))
+		return -EFAULT;
+	memcpy(to, from, size);
+	return 0;
+}
