@@ -90,7 +90,6 @@ static void write_to_shared(const struct crew *crew, void *memory, const char *l
 {
 	struct remote target;
 
-	REQUIRE(memory != MAP_FAILED, "mapping shared memory: %m");
 	open_nic();
 	pattern_fill(memory, MIB, 1);
 	target = remote_of(crew, 1, nic_register(&nic, memory, MIB));
@@ -105,22 +104,16 @@ static void write_to_shared(const struct crew *crew, void *memory, const char *l
 	pause();
 }
 
-static void *map_file(int fd)
-{
-	REQUIRE(fd >= 0 && !ftruncate(fd, MIB), "making a file: %m");
-	return mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-}
-
 static void write_to_open_fd(const struct crew *crew)
 {
-	write_to_shared(crew, map_file(memfd_create("bench", 0)), NULL);
+	write_to_shared(crew, map_file(memfd_create("bench", 0), MIB), NULL);
 }
 
 static void write_to_linked_path(const struct crew *crew)
 {
 	char path[] = "/dev/shm/softhca-bench-XXXXXX";
 	int fd = mkstemp(path);
-	void *memory = map_file(fd);
+	void *memory = map_file(fd, MIB);
 
 	close(fd);
 	write_to_shared(crew, memory, path);
@@ -131,6 +124,7 @@ static void write_to_sysv(const struct crew *crew)
 	int id = shmget(IPC_PRIVATE, MIB, 0600);
 	void *memory = shmat(id, NULL, 0);
 
+	REQUIRE((intptr_t)memory != -1, "attaching a segment: %m");
 	MUST(shmctl(id, IPC_RMID, NULL));
 	write_to_shared(crew, memory, NULL);
 }

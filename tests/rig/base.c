@@ -63,9 +63,9 @@ bool keep_waiting(struct patience *patience)
 	return seconds_now() < patience->deadline;
 }
 
-static void *map_anonymous(size_t size, int sharing)
+static void *map_pages(size_t size, int flags, int fd)
 {
-	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
 
 	REQUIRE(pages != MAP_FAILED, "mapping %zu bytes: %m", size);
 	return pages;
@@ -73,12 +73,18 @@ static void *map_anonymous(size_t size, int sharing)
 
 void *map_private(size_t size)
 {
-	return map_anonymous(size, MAP_PRIVATE);
+	return map_pages(size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 }
 
 void *map_shared(size_t size)
 {
-	return map_anonymous(size, MAP_SHARED);
+	return map_pages(size, MAP_SHARED | MAP_ANONYMOUS, -1);
+}
+
+void *map_file(int fd, size_t size)
+{
+	REQUIRE(fd >= 0 && !ftruncate(fd, (off_t)size), "making a file: %m");
+	return map_pages(size, MAP_SHARED, fd);
 }
 
 /* SplitMix64: any state, 0 too, is a good seed. */

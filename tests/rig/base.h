@@ -50,6 +50,8 @@ bool keep_waiting(struct patience *patience);
 /* Zeroed pages. A fork shares the second kind. */
 void *map_private(size_t size);
 void *map_shared(size_t size);
+/* Sets the file's size and maps it shared. */
+void *map_file(int fd, size_t size);
 
 uint64_t random_next(uint64_t *state);
 uint32_t random_below(uint64_t *state, uint32_t limit);

@@ -144,7 +144,7 @@ static void make_mistake(struct batch *batch, uint64_t *random)
 		spoil_piece(&request->remote, random);
 	else if (is_send(opcode) && batch->reliable && request->remote.length && !one_in(random, 3))
 		spoil_receive(&batch->receives[receive], request->remote.length, random);
-	else
+	else if (batch->reliable || one_in(random, 40)) /* UC is slow to give up on a receiver */
 		batch->receive_count = receive;
 }
 

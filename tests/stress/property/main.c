@@ -4,7 +4,8 @@
  *
  * Every two processes share an RC and a UC connection. In each round, every connection carries a
  * random batch one way, all at once. Both ends derive the batch from the seed and run the model,
- * and each compares its own completions, QP state and memory with the prediction.
+ * and each compares its own completions, QP state and memory with the prediction. Rank 0's
+ * memory is a shared file, which the device can reach in another way than private pages.
  */
 #include "batch.h"
 #include "rig/nic.h"
@@ -12,6 +13,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define PROCESSES 3
 #define LINKS (2 * (PROCESSES - 1))
@@ -76,7 +78,8 @@ static void open_links(unsigned int rank)
 
 		links[i] = (struct link){
 			.qp = nic_create_qp(&nic, reliable ? IBV_QPT_RC : IBV_QPT_UC),
-			.arena = map_private(ARENA_SIZE),
+			.arena = rank ? map_private(ARENA_SIZE) :
+					map_file(memfd_create("arena", 0), ARENA_SIZE),
 			.peer = &cards[peer][rank][reliable],
 			.side = rank > peer,
 			.random = seed << 32 | (1U << rank | 1U << peer) << 1 | reliable,

@@ -55,10 +55,10 @@ struct board {
 #define ARENA_SIZE (8 * MIB)
 
 /* Returns once board->finished is set. */
-void run_worker(struct board *board, unsigned int number, void *arena, uint64_t seed);
+void run_worker(struct board *shared_board, unsigned int number, void *memory, uint64_t seed);
 
 /* Starts the thread that obeys SIGNAL_STRIKE, which the caller has blocked. */
-void await_strikes(struct board *board, void *arena);
+void await_strikes(struct board *shared_board, void *arena);
 
 /* What a worker becomes by exec, when started with this first argument and the arena's address. */
 #define BYSTANDER_ARGUMENT "bystander"
