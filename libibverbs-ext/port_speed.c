@@ -7,8 +7,6 @@
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <softhca/wire.h>
 
-#define MBPS_PER_UNIT 100
-
 /* struct ib_uverbs_query_port_resp_ex, whose last member older headers lack. */
 struct query_port_response {
 	uint8_t older_members[44];
@@ -79,8 +77,7 @@ int softhca_derive_speed(struct ibv_context *ctx, uint32_t port, uint64_t *speed
 		if (ibvx_link_to_mbps(&link, &mbps))
 			return ENODATA;
 	}
-	/* Rounded up, because 0 means down: a 10 Mb/s link is slow, but works. */
-	*speed = (mbps + MBPS_PER_UNIT - 1) / MBPS_PER_UNIT;
+	*speed = softhca_speed_from_mbps(mbps);
 	*source = from_netdev ? IBVX_SPEED_NETDEV : IBVX_SPEED_LINK;
 	return 0;
 }

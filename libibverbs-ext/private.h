@@ -24,6 +24,12 @@ static inline bool is_unsupported(int error)
 	       error == ENOSYS;
 }
 
+/* In units of 100 Mb/s. Rounded up, because 0 means down: a 10 Mb/s link is slow, but works. */
+static inline uint64_t softhca_speed_from_mbps(uint64_t mbps)
+{
+	return (mbps + 99) / 100;
+}
+
 #pragma GCC visibility push(hidden)
 
 #define SOFTHCA_MAX_INPUTS 3

@@ -3,7 +3,9 @@
  * A thread samples the speeds whenever the device or a netdev reports anything, and now and then
  * for the changes that nothing reports. Only real changes reach the caller, through a pipe.
  */
+#include "netdev_speed.h"
 #include "private.h"
+#include "sysfs_read.h"
 
 #include <fcntl.h>
 #include <linux/rtnetlink.h>
@@ -16,6 +18,7 @@
 
 #define SAMPLE_INTERVAL_MS 500
 #define SETTLE_MS 20
+#define STAND_IN_SPEED 25 /* 1X SDR, the kernel's word for a netdev of unknown speed */
 
 enum {
 	WAKE_STOP,
@@ -26,6 +29,7 @@ enum {
 
 struct watched_port {
 	uint32_t number;
+	bool is_ethernet;
 	bool lacks_verb;
 	uint64_t reported;
 	uint64_t previous; /* the last sample, reported or not */
@@ -81,6 +85,24 @@ static bool check_port(struct ibvx_speed_watch *watch, struct watched_port *port
 	return false;
 }
 
+/*
+ * While a netdev has no speed, the kernel logs a line for each query of its port. So unless the
+ * device has spoken, the port is left alone if its netdev bears out the last report.
+ */
+static bool netdev_agrees(const struct ibvx_speed_watch *watch, const struct watched_port *port)
+{
+	uint64_t mbps;
+	int error;
+
+	if (!port->is_ethernet || !port->lacks_verb)
+		return false;
+	error = softhca_port_netdev_mbps(softhca_sysfs_root(), watch->ctx->device->name,
+					 port->number, &mbps);
+	if (error)
+		return error == ENODATA && port->reported == STAND_IN_SPEED;
+	return softhca_speed_from_mbps(mbps) == port->reported;
+}
+
 static void drain_device(struct ibvx_speed_watch *watch, struct pollfd *source)
 {
 	struct ibv_async_event event;
@@ -110,7 +132,7 @@ static void *run_watch(void *argument)
 		[WAKE_DEVICE] = { .fd = watch->ctx->async_fd, .events = POLLIN },
 		[WAKE_NETDEV] = { .fd = watch->netdev_fd, .events = POLLIN },
 	};
-	bool settling = false;
+	bool eventful, settling = false;
 
 	pthread_setname_np(pthread_self(), "ibvx-watch");
 	for (;;) {
@@ -123,9 +145,11 @@ static void *run_watch(void *argument)
 			drain_device(watch, &sources[WAKE_DEVICE]);
 		if (sources[WAKE_NETDEV].revents)
 			drain_netdev(&sources[WAKE_NETDEV]);
+		eventful = settling || sources[WAKE_DEVICE].revents;
 		settling = false;
 		for (uint32_t i = 0; i < watch->port_count; i++)
-			settling |= check_port(watch, &watch->ports[i]);
+			if (eventful || !netdev_agrees(watch, &watch->ports[i]))
+				settling |= check_port(watch, &watch->ports[i]);
 	}
 }
 
@@ -158,9 +182,13 @@ static int take_first_samples(struct ibvx_speed_watch *watch, uint32_t first_por
 	for (uint32_t i = 0; i < watch->port_count; i++) {
 		struct watched_port *port = &watch->ports[i];
 		struct ibvx_speed_change change;
-		int error;
+		struct ibv_port_attr attr;
+		int error = softhca_query_port(watch->ctx, first_port + i, &attr);
 
+		if (error)
+			return error;
 		port->number = first_port + i;
+		port->is_ethernet = attr.link_layer == IBV_LINK_LAYER_ETHERNET;
 		error = sample(watch, port, &change);
 		if (error && error != ENODATA)
 			return error;

@@ -53,6 +53,7 @@ It has a thread, with all signals blocked, which looks at the speed on each even
 of a network interface, and twice a second for changes that nothing announces. A change that is
 undone before the thread has looked is not reported.
 
+Like any open context, a watch holds up the removal of a Soft-RoCE device until it is destroyed.
 After *fork*(2) the child must neither use nor destroy the watch.
 
 # EXAMPLES

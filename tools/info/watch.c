@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #define RESCAN_INTERVAL_MS 1000
 
@@ -32,6 +33,7 @@ static const char help[] =
 struct watched_device {
 	struct ibv_context *ctx;
 	struct ibvx_speed_watch *speeds;
+	bool failed; /* DEVICE_FATAL has been printed */
 };
 
 struct watcher {
@@ -65,7 +67,7 @@ static const char *port_event_name(enum ibv_event_type type)
 }
 
 /* Returns false once the device has gone. */
-static bool take_events(const struct watcher *watcher, const struct watched_device *device)
+static bool take_events(const struct watcher *watcher, struct watched_device *device)
 {
 	struct ibv_async_event raw;
 
@@ -84,6 +86,7 @@ static bool take_events(const struct watcher *watcher, const struct watched_devi
 			event.name = raw.event_type == IBV_EVENT_DEVICE_FATAL ? "DEVICE_FATAL" :
 										"UNKNOWN";
 		}
+		device->failed |= raw.event_type == IBV_EVENT_DEVICE_FATAL;
 		print_event(watcher, device, &event);
 	}
 	return errno == EAGAIN || errno == EINTR;
@@ -104,6 +107,15 @@ static void close_device(struct watched_device *device)
 	ibvx_destroy_speed_watch(device->speeds);
 	if (device->ctx)
 		ibv_close_device(device->ctx);
+}
+
+static void drop_device(struct watcher *watcher, struct watched_device *device)
+{
+	take_events(watcher, device);
+	if (!device->failed)
+		print_event(watcher, device, &(struct event){ .name = "DEVICE_FATAL" });
+	close_device(device);
+	*device = watcher->devices[--watcher->device_count];
 }
 
 /* Reports a failure, and returns the exit status for it. */
@@ -141,7 +153,8 @@ static bool is_listed(struct ibv_device **list, const struct ibv_device *device)
 	return false;
 }
 
-/* Opens the devices that are new since the last scan. Returns the status of the last failure. */
+/* Follows the devices that came and went since the last scan. Returns the status of the last
+ * failure. */
 static int scan_devices(struct watcher *watcher)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
@@ -163,25 +176,29 @@ static int scan_devices(struct watcher *watcher)
 		watcher->devices = append(watcher->devices, &watcher->device_count, sizeof(device));
 		watcher->devices[watcher->device_count - 1] = device;
 	}
-	if (list && watcher->list)
+	if (!list)
+		return status;
+	/* The removal of some devices, such as Soft-RoCE, sends no event and waits for their users.
+	 */
+	for (size_t i = watcher->device_count; i--;)
+		if (!is_listed(list, watcher->devices[i].ctx->device))
+			drop_device(watcher, &watcher->devices[i]);
+	if (watcher->list)
 		ibv_free_device_list(watcher->list);
-	if (list)
-		watcher->list = list;
+	watcher->list = list;
 	return status;
 }
 
-/* Returns whether anything happened before the time to look for new devices. */
-static bool wait_for_events(struct watcher *watcher)
+static void wait_for_events(struct watcher *watcher)
 {
 	struct pollfd *fds = allocated(calloc(2 * watcher->device_count + 1, sizeof(*fds)));
-	int ready;
 
 	for (size_t i = 0; i < watcher->device_count; i++) {
 		fds[2 * i] = (struct pollfd){ watcher->devices[i].ctx->async_fd, POLLIN, 0 };
 		fds[2 * i + 1] = (struct pollfd){ ibvx_speed_watch_fd(watcher->devices[i].speeds),
 						  POLLIN, 0 };
 	}
-	ready = poll(fds, 2 * watcher->device_count, RESCAN_INTERVAL_MS);
+	poll(fds, 2 * watcher->device_count, RESCAN_INTERVAL_MS);
 	for (size_t i = watcher->device_count; i--;) {
 		struct watched_device *device = &watcher->devices[i];
 		bool present;
@@ -190,13 +207,10 @@ static bool wait_for_events(struct watcher *watcher)
 			continue;
 		present = take_events(watcher, device) && !(fds[2 * i].revents & ~POLLIN);
 		take_speed_changes(watcher, device);
-		if (!present) {
-			close_device(device);
-			*device = watcher->devices[--watcher->device_count];
-		}
+		if (!present)
+			drop_device(watcher, device);
 	}
 	free(fds);
-	return ready > 0;
 }
 
 static bool parse_options(int argc, char **argv, struct watcher *watcher)
@@ -233,14 +247,25 @@ static void raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static void follow(struct watcher *watcher)
+{
+	time_t scanned = time(NULL);
+
+	while (!ferror(stdout)) {
+		wait_for_events(watcher);
+		if (time(NULL) != scanned) {
+			scanned = time(NULL);
+			scan_devices(watcher);
+		}
+	}
+}
+
 static int watch(struct watcher *watcher)
 {
 	int status = scan_devices(watcher);
 
 	if (watcher->device_count) {
-		while (!ferror(stdout))
-			if (!wait_for_events(watcher))
-				scan_devices(watcher);
+		follow(watcher);
 		cli_error("cannot write the output");
 		return EXIT_FAILURE;
 	}
