@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+softhca_test_program(provider_probe SOURCES probe.c LIBRARIES test_rig ${CMAKE_DL_LIBS})
+if(TARGET softhca_provider)
+  softhca_unit_test(provider_slots SOURCES slots.c LIBRARIES softhca_provider_verbs)
+  softhca_unit_test(provider_queues SOURCES queues.c fake_device.c LIBRARIES softhca_provider_verbs)
+  target_link_options(provider_queues PRIVATE LINKER:--wrap=write)
+endif()
