@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The commands that a program's own thread serves. Only their usual forms are recognised; all
+ * else, and whatever might have to be refused, goes to the supervisor.
+ */
+#include "engine/service.h"
+#include "engine/transfer.h"
+
+#include <errno.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* This much above a frame is still its thread's stack, or the TLS or environment beyond it. */
+#define NEAR_STACK 2048
+
+/* The kernel reads the set before it rejects the operation, and so changes nothing. */
+static bool word_is_readable(uintptr_t address)
+{
+	return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) && errno == EINVAL;
+}
+
+/* For sizes from 8 bytes to a page. */
+static bool read_safely(void *to, const void *from, size_t size)
+{
+	uintptr_t above_frame = (uintptr_t)from - (uintptr_t)__builtin_frame_address(0);
+
+	if (above_frame > NEAR_STACK - size &&
+	    !(from && word_is_readable((uintptr_t)from) &&
+	      word_is_readable((uintptr_t)from + size - sizeof(uint64_t))))
+		return false;
+	memcpy(to, from, size);
+	return true;
+}
+
+static bool is_usable(uint32_t context)
+{
+	const struct context_entry *entry = ENTRY(contexts, context);
+
+	return load_relaxed(&entry->id) == context && load_relaxed(&entry->usable);
+}
+
+static bool ring_doorbell(uint32_t context, uint32_t handle)
+{
+	uint32_t qp_num = handle & ID_MASK;
+	const struct qp_entry *qp = ENTRY(qps, qp_num);
+
+	/* The extension asks about faults before it posts; Soft-RoCE's provider cannot. */
+	if (handle >> ID_BITS != OBJECT_QP || load_relaxed(&qp->id) != qp_num ||
+	    qp->context != context || load_relaxed(&qp->state) < IBV_QPS_RTS ||
+	    (!qp->extension && faults_armed()))
+		return false;
+	qp_run(qp_num, true);
+	return true;
+}
+
+static bool arm(uint32_t context, const struct ib_uverbs_req_notify_cq *command)
+{
+	uint32_t id = command->cq_handle & ID_MASK;
+	struct cq_entry *cq = ENTRY(cqs, id);
+
+	if (command->cq_handle >> ID_BITS != OBJECT_CQ || load_relaxed(&cq->id) != id ||
+	    cq->ring.context != context || faults_armed())
+		return false;
+	cq_arm(cq, command->solicited_only);
+	return true;
+}
+
+static bool write_doorbell(uint32_t context, const void *buffer)
+{
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		uint64_t response;
+		uint32_t qp_handle, wr_count, sge_count, wqe_size;
+	} command;
+
+	return read_safely(&command, buffer, sizeof(command)) &&
+	       command.header.command == IB_USER_VERBS_CMD_POST_SEND &&
+	       command.header.in_words == sizeof(command) / 4 && command.header.out_words &&
+	       command.response && !command.wr_count && !command.sge_count &&
+	       ring_doorbell(context, command.qp_handle);
+}
+
+static bool write_arm(uint32_t context, const void *buffer)
+{
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_req_notify_cq body;
+	} command;
+
+	return read_safely(&command, buffer, sizeof(command)) &&
+	       command.header.command == IB_USER_VERBS_CMD_REQ_NOTIFY_CQ &&
+	       command.header.in_words == sizeof(command) / 4 && arm(context, &command.body);
+}
+
+int64_t engine_write(uint32_t cookie, const void *buffer, size_t size)
+{
+	size_t body = size - sizeof(struct ib_uverbs_cmd_hdr);
+	bool served = false;
+
+	if (body == sizeof(struct ib_uverbs_post_send))
+		served = is_usable(cookie) && write_doorbell(cookie, buffer);
+	else if (body == sizeof(struct ib_uverbs_req_notify_cq))
+		served = is_usable(cookie) && write_arm(cookie, buffer);
+	return served ? (int64_t)size : ENGINE_DECLINED;
+}
+
+static bool attribute_is(const struct ib_uverbs_attr *attribute, uint16_t id, uint16_t length)
+{
+	return attribute->attr_id == id && attribute->len == length &&
+	       !(attribute->flags & ~UVERBS_ATTR_F_MANDATORY) && !attribute->attr_data.reserved;
+}
+
+/* libibverbs arms a CQ with INVOKE_WRITE and two attributes: the command's number, and its body. */
+int64_t engine_ioctl(uint32_t cookie, unsigned long number, const void *argument)
+{
+	struct ib_uverbs_ioctl_hdr header;
+	struct ib_uverbs_attr attributes[2];
+	struct ib_uverbs_req_notify_cq command;
+
+	if (number != RDMA_VERBS_IOCTL || !is_usable(cookie) || !local.tables->has_ioctl ||
+	    !read_safely(&header, argument, sizeof(header)))
+		return ENGINE_DECLINED;
+	if (header.object_id != UVERBS_OBJECT_DEVICE ||
+	    header.method_id != UVERBS_METHOD_INVOKE_WRITE || header.num_attrs != 2 ||
+	    header.length != sizeof(header) + sizeof(attributes) || header.reserved1 ||
+	    header.reserved2 || header.driver_id != SOFTHCA_DRIVER_ID ||
+	    !read_safely(attributes, (const char *)argument + sizeof(header), sizeof(attributes)))
+		return ENGINE_DECLINED;
+	if (!attribute_is(&attributes[0], UVERBS_ATTR_WRITE_CMD, sizeof(uint64_t)) ||
+	    attributes[0].data != IB_USER_VERBS_CMD_REQ_NOTIFY_CQ ||
+	    !attribute_is(&attributes[1], UVERBS_ATTR_CORE_IN, sizeof(command)))
+		return ENGINE_DECLINED;
+	memcpy(&command, &attributes[1].data, sizeof(command));
+	return arm(cookie, &command) ? 0 : ENGINE_DECLINED;
+}

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Works through a send queue, in order, one request at a time. */
+#include "engine/clock.h"
+#include "engine/service.h"
+#include "engine/transfer.h"
+#include "engine/views.h"
+
+/* The supervisor serves everybody, and leaves a long queue after this. */
+#define SUPERVISOR_TURN_NS NS_PER_MS
+
+/* The responder's lock keeps a window from changing under a peer's copy. */
+static enum outcome execute_locally(struct transfer *transfer)
+{
+	struct qp_entry *qp = transfer->qp;
+	enum outcome outcome;
+
+	if (!lock_take(&qp->responder.lock))
+		return BLOCKED;
+	if (transfer->operation->flags & OP_INVALIDATES)
+		outcome = window_invalidate(transfer, qp, transfer->request.imm_data,
+					    IBV_WC_MW_BIND_ERR, false);
+	else
+		outcome = window_bind(transfer);
+	lock_release(&qp->responder.lock);
+	return outcome;
+}
+
+static enum outcome transmit(struct transfer *transfer)
+{
+	enum outcome outcome = faults_armed() ? faults_before_send(transfer) : DONE;
+
+	if (outcome == DONE) {
+		do {
+			outcome = transfer->qp->type == IBV_QPT_UD ? datagram_transmit(transfer) :
+								     connected_transmit(transfer);
+		} while (outcome == NOT_READY &&
+			 (outcome = retry_not_ready(transfer)) == NOT_READY);
+	}
+	return outcome == LOST ? retry_lost(transfer) : outcome;
+}
+
+static void record_failure(struct transfer *transfer)
+{
+	struct qp_entry *qp = transfer->qp;
+	uint32_t ready = IBV_QPS_RTS;
+
+	qp->requester.attempt.failure = transfer->status;
+	/* An unreliable queue pair goes on receiving. */
+	if (qp->type == IBV_QPT_UC || qp->type == IBV_QPT_UD)
+		atomic_compare_exchange_strong(&qp->state, &ready, IBV_QPS_SQE);
+	else
+		qp_set_error(qp);
+}
+
+static enum outcome execute(struct transfer *transfer, const struct softhca_send_wqe *slot)
+{
+	enum outcome outcome = transfer->qp->requester.attempt.wait ? retry_due(transfer) : DONE;
+
+	if (outcome != DONE)
+		return outcome;
+	transfer->injected = false;
+	outcome = gather(transfer, slot);
+	if (outcome == DONE)
+		outcome = transfer->operation->flags & OP_LOCAL ? execute_locally(transfer) :
+								  transmit(transfer);
+	if (outcome == FAILED)
+		explain_request(transfer, "completes with %s", status_name(transfer->status));
+	return outcome;
+}
+
+/* Runs the request at the queue's head, or several at once. */
+static enum outcome step(struct transfer *transfer, struct softhca_ring *ring, bool *try_batch)
+{
+	struct qp_entry *qp = transfer->qp;
+	struct requester *requester = &qp->requester;
+	enum outcome outcome = DONE;
+	uint32_t done = 0;
+
+	if (*try_batch && !requester->attempt.wait)
+		done = batch_writes(transfer, ring);
+	if (!done) {
+		/* What stopped this batch would most likely stop the next. */
+		*try_batch = false;
+		outcome = execute(transfer, ring_slot(ring, &qp->send_ring, requester->executed));
+		done = outcome == DONE;
+	}
+	if (transfer->scratch)
+		calculate_release(transfer);
+	if (outcome == FAILED)
+		record_failure(transfer);
+	if (done) {
+		requester->executed = (requester->executed + done) & qp->send_ring.index_mask;
+		requester->attempt = (struct attempt){ 0 };
+	}
+	return outcome;
+}
+
+static bool complete_executed(struct qp_entry *qp, struct softhca_ring *ring)
+{
+	while (qp->requester.completed != qp->requester.executed)
+		if (!cq_complete_send(qp, ring, IBV_WC_SUCCESS))
+			return false;
+	return true;
+}
+
+static void read_doorbell(struct qp_entry *qp, const struct softhca_ring *ring)
+{
+	struct requester *requester = &qp->requester;
+	uint32_t mask = qp->send_ring.index_mask;
+	/* Pairs with the provider's release. */
+	uint32_t tail = atomic_load_explicit(&ring->producer, memory_order_acquire) & mask;
+
+	/* Only a program that overwrites its ring can make the index run backwards. */
+	if (((tail - requester->completed) & mask) >=
+	    ((requester->tail - requester->completed) & mask))
+		requester->tail = tail;
+}
+
+static uint64_t run_sends(struct transfer *transfer, bool doorbell)
+{
+	struct qp_entry *qp = transfer->qp;
+	struct requester *requester = &qp->requester;
+	struct softhca_ring *ring = send_ring(qp);
+	uint64_t turn_ends = local.is_supervisor ? clock_ns() + SUPERVISOR_TURN_NS : 0;
+	bool try_batch = true;
+
+	if (!ring) {
+		atomic_store(&requester->rung, true);
+		return WAKE_BLOCKED;
+	}
+	if ((load_relaxed(&requester->rung) && atomic_exchange(&requester->rung, false)) ||
+	    doorbell)
+		read_doorbell(qp, ring);
+	for (;;) {
+		uint32_t state = load_relaxed(&qp->state);
+		enum outcome outcome;
+
+		if (!complete_executed(qp, ring))
+			return WAKE_BLOCKED;
+		if (state == IBV_QPS_ERR || state == IBV_QPS_SQE)
+			return qp_flush_sends(qp, ring) ? WAKE_NEVER : WAKE_BLOCKED;
+		if (state != IBV_QPS_RTS || requester->executed == requester->tail)
+			return WAKE_NEVER;
+		if (turn_ends && clock_ns() > turn_ends) {
+			if (transfer->backlogged && !requester->attempt.wait)
+				requester->attempt.wait = WAIT_DELAY;
+			return turn_ends;
+		}
+		outcome = step(transfer, ring, &try_batch);
+		if (outcome == BLOCKED)
+			return WAKE_BLOCKED;
+		if (outcome == WAITING)
+			return requester->attempt.wake_at;
+	}
+}
+
+static void begin(struct transfer *transfer, struct qp_entry *qp)
+{
+	/* The buffers are large, and filled before they are read. */
+	transfer->qp = qp;
+	transfer->peer = NULL;
+	transfer->xrc_srq = NULL;
+	transfer->heat_time = heat_clock();
+	transfer->backlogged = false;
+	transfer->failed_peer = NULL;
+	transfer->scratch = NULL;
+	transfer->reason[0] = '\0';
+}
+
+uint64_t qp_run(uint32_t qp_num, bool doorbell)
+{
+	struct qp_entry *qp = ENTRY(qps, qp_num);
+	struct requester *requester = &qp->requester;
+	uint32_t slot = (uint32_t)(qp - local.tables->qps);
+	uint64_t wake_at = WAKE_NEVER;
+	struct transfer transfer;
+	uint64_t known_wake_at;
+	bool failed = false;
+
+	if (!lock_take(&requester->lock)) {
+		if (doorbell)
+			atomic_store(&requester->rung, true);
+		if (!local.is_supervisor)
+			work_request(WORK_QP, slot);
+		return WAKE_BLOCKED;
+	}
+	begin(&transfer, qp);
+	known_wake_at = requester->attempt.wake_at;
+	if (load_relaxed(&qp->id) == qp_num) {
+		if (qp->send_ring.serial)
+			wake_at = run_sends(&transfer, doorbell);
+		failed = load_relaxed(&qp->state) == IBV_QPS_ERR;
+		if (failed && wake_at != WAKE_BLOCKED && !qp_flush_receives(qp))
+			wake_at = WAKE_BLOCKED;
+	}
+	lock_release(&requester->lock);
+
+	if (!local.is_supervisor && (failed || (wake_at != WAKE_NEVER && wake_at != known_wake_at)))
+		work_request(WORK_QP, slot);
+	if (transfer.failed_peer)
+		work_request(WORK_QP, (uint32_t)(transfer.failed_peer - local.tables->qps));
+	return wake_at;
+}
