@@ -13,7 +13,7 @@ struct command {
 };
 
 static const struct command commands[] = {
-	// { "run", command_run, "run a program on an emulated RDMA fabric" },
+	{ "run", command_run, "run a program on an emulated RDMA fabric" },
 
 	{ "info", command_info, "describe the RDMA devices, and what is wrong with them" },
 	{ "watch", command_watch, "print the devices' events as they happen" },

@@ -71,7 +71,8 @@ struct control_named_fd {
 struct control_call {
 	struct file_identity file;
 	int32_t fd; /* the caller's number for the file */
-	uint32_t named_fd_count;
+	uint16_t named_fd_count;
+	uint16_t repeated;
 	uint64_t address;
 	uint64_t argument;
 	struct control_named_fd named_fds[CONTROL_MAX_NAMED_FDS];
@@ -126,6 +127,11 @@ enum control_reply_flags {
 	CONTROL_REPLY_WAIT = 1 << 1,
 	/* Not a reply: the text is a line for --explain, sent to a session at any time. */
 	CONTROL_REPLY_NOTICE = 1 << 2,
+	/*
+	 * Somebody holds a lock that the call needs, perhaps another thread of the caller. Let
+	 * others use the connection for a moment, then send the call again with repeated set.
+	 */
+	CONTROL_REPLY_RETRY = 1 << 3,
 };
 
 struct control_reply {

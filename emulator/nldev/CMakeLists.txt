@@ -1,5 +1,3 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-if(TARGET emulator_supervisor)
-  target_sources(emulator_supervisor PRIVATE
-    device.c dispatch.c outbox.c query.c resource.c socket.c statistics.c)
-endif()
+target_sources(emulator_supervisor PRIVATE
+  device.c dispatch.c outbox.c query.c resource.c socket.c statistics.c)

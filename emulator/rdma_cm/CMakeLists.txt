@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-if(TARGET emulator_supervisor)
-  target_sources(emulator_supervisor PRIVATE
-    address.c bind.c channel.c command.c connect.c exchange.c handles.c id.c multicast.c options.c
-    port.c qp_attr.c query.c receive.c resolve.c route.c)
-endif()
+target_sources(emulator_supervisor PRIVATE
+  address.c bind.c channel.c command.c connect.c exchange.c handles.c id.c multicast.c options.c
+  port.c qp_attr.c query.c receive.c resolve.c route.c)

@@ -37,12 +37,10 @@ target_link_libraries(shim_objects PUBLIC emulator_headers)
 target_compile_options(shim_objects PRIVATE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS
                        -fno-delete-null-pointer-checks -fno-sanitize=nonnull-attribute)
 
-if(TARGET emulator_engine)
-  add_library(softhca_shim MODULE)
-  set_target_properties(softhca_shim PROPERTIES OUTPUT_NAME softhca-shim
-                        LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/shim.map)
-  target_link_libraries(softhca_shim PRIVATE shim_objects emulator_engine emulator_control
-                        Threads::Threads ${CMAKE_DL_LIBS})
-  target_link_options(softhca_shim PRIVATE
-                      LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/shim.map)
-endif()
+add_library(softhca_shim MODULE)
+set_target_properties(softhca_shim PROPERTIES OUTPUT_NAME softhca-shim
+                      LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/shim.map)
+target_link_libraries(softhca_shim PRIVATE shim_objects emulator_engine emulator_control
+                      Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(softhca_shim PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/shim.map)

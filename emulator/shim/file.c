@@ -12,6 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
+
+#define FIRST_RETRY_NS 50000
+#define SLOWEST_RETRY_NS 5000000
 
 static enum control_file_kind control_kind(enum fd_kind kind)
 {
@@ -125,6 +129,22 @@ static int name_fd(struct control_call *call, int fd)
 	return 0;
 }
 
+/* For a call that found a lock taken. The connection is free meanwhile, for the lock's holder. */
+static int64_t exchange_until_served(struct exchange *exchange)
+{
+	struct timespec pause = { .tv_nsec = FIRST_RETRY_NS };
+	int64_t result = connection_exchange(exchange);
+
+	while (exchange->reply.flags & CONTROL_REPLY_RETRY) {
+		RAW(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0L, &pause, NULL);
+		if (pause.tv_nsec < SLOWEST_RETRY_NS)
+			pause.tv_nsec *= 2;
+		exchange->request.call.repeated = true;
+		result = connection_exchange(exchange);
+	}
+	return result;
+}
+
 int64_t file_call(int fd, enum control_op op, const void *address, uint64_t argument)
 {
 	struct exchange exchange = { .request.op = op };
@@ -138,7 +158,7 @@ int64_t file_call(int fd, enum control_op op, const void *address, uint64_t argu
 		.argument = argument,
 	};
 	while (!error) {
-		int64_t result = finish(&exchange, connection_exchange(&exchange));
+		int64_t result = finish(&exchange, exchange_until_served(&exchange));
 
 		if (exchange.reply.flags & CONTROL_REPLY_IDENTIFY) {
 			error = name_fd(call, exchange.reply.wanted_fd);
@@ -160,7 +180,7 @@ void file_closed(enum fd_kind kind, struct file_identity identity)
 	/* A child that only closes what it inherited need not connect for that. */
 	if (!image_is_own() || !image->attached)
 		return;
-	connection_exchange(&exchange);
+	exchange_until_served(&exchange);
 	if (kind == FD_UVERBS)
 		engine_trim();
 	errno = saved_errno;

@@ -29,8 +29,8 @@ struct file {
 	struct file_identity identity; /* of the program's end */
 
 	/* The rest is file.c's own. */
-	bool is_socket, closing;
-	uint32_t opener;
+	bool is_socket, closed;
+	uint32_t opener; /* 0 once the opener no longer holds it */
 	struct timer recheck;
 	uint64_t recheck_ns;
 	struct list link, bucket_link;
@@ -39,13 +39,16 @@ struct file {
 /* Each makes the descriptors, and gives the program's end to the request. */
 int file_open_socket(struct file *file, const struct file_ops *ops, struct request *request);
 int file_open_memory(struct file *file, const struct file_ops *ops, struct request *request,
-		     uint64_t size);
+		     const char *name, uint64_t size);
+
+/* Opens what fd refers to afresh, with flags and locks of its own. -1 and errno on failure. */
+int file_reopen(int fd, int flags);
 
 struct file *file_find(const struct file_identity *identity);
 void file_want_room(struct file *file, bool wanted);
 
-/* Releases the file if no descriptor of it is left. -ERESTART while that is under way. */
-int file_check(struct file *file);
+/* A process closed a descriptor: releases the file if none is left. -ERESTART while under way. */
+int file_closed_by(struct file *file, uint32_t process);
 
 /* Checks the files that a process opened, now that it is gone. */
 void files_check_opened_by(uint32_t process);

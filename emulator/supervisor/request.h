@@ -4,30 +4,10 @@
 #define EMULATOR_SUPERVISOR_REQUEST_H
 
 #include "control/protocol.h"
-#include "model/model.h"
+#include "supervisor/process.h"
+#include "supervisor/session.h"
 
 #include <errno.h>
-
-/* One "softhca run". It outlives its connection while its processes or files remain. */
-struct session {
-	uint32_t id;
-	char host[MODEL_NAME_SIZE];
-	bool explain;
-	uint64_t messages; /* of its queue pairs that are gone */
-	unsigned int references;
-	struct connection *connection; /* NULL once it has left */
-};
-
-/* One process image. Objects that may outlive it keep its id, or a copy of what they need. */
-struct process {
-	uint32_t id;
-	uint32_t pid; /* as it sees itself */
-	char name[16];
-	struct session *session;
-	int memory_fd;
-	int proc_fd;
-	uint64_t registered_bytes;
-};
 
 struct request {
 	struct process *process;
@@ -62,9 +42,5 @@ void request_drain(struct request *request, int fd, uint32_t bytes);
 
 /* Returns -EAGAIN, and has a blocking caller try again once its file is readable. */
 int request_wait(struct request *request);
-
-/* A line for the session's --explain, if it asked for them. */
-void session_explain(struct session *session, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
 
 #endif

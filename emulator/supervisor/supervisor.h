@@ -23,4 +23,7 @@ int supervisor_start(const struct supervisor_config *config);
  */
 void supervisor_serve(void);
 
+/* One round of supervisor_serve(). */
+void supervisor_turn(bool may_sleep);
+
 #endif

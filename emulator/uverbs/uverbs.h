@@ -4,6 +4,7 @@
 #define EMULATOR_UVERBS_UVERBS_H
 
 #include "supervisor/request.h"
+#include "uverbs/counters.h"
 
 /* Devices are named by their place in the model, and ports count from 1. */
 
@@ -12,44 +13,28 @@ int uverbs_init(void);
 /* Opens /dev/infiniband/uverbs<device>. Returns the file's cookie or a negative errno. */
 int64_t uverbs_open(struct request *request, uint32_t device);
 
+/* Does what the engine has asked the supervisor for. */
+void uverbs_serve_work(void);
+
+/* Frees the locks of a dead process, and finishes what it had committed under them. */
+void uverbs_recover_from(uint32_t process);
+
+/* The file with a context's rings, and the one that a region maps; or a negative errno. */
+int uverbs_rings_fd(uint32_t context);
+int uverbs_backing_fd(uint32_t region);
+
 /* Makes traffic obey the device's entry in the live model. */
 void uverbs_device_changed(uint32_t device);
 
 /* An enum ibv_event_type for every context on the device. Port 0 for a device-wide one. */
 void uverbs_raise_event(uint32_t device, uint32_t port, uint32_t event);
 
-/* Hot unplug: open contexts get DEVICE_FATAL, lose their objects and answer EIO from then on. */
+/* Hot unplug: open contexts get DEVICE_FATAL, are flushed, and answer EIO from then on. */
 void uverbs_device_removed(uint32_t device);
 
 /* Arms or clears a fault other than FAULT_ADDR_CHANGE. Port 0 means all. */
 int uverbs_arm_fault(uint32_t device, uint32_t port, const struct fault_spec *spec, char *error,
 		     size_t error_size);
-
-enum port_counter {
-	COUNTER_XMIT_BYTES, /* payload and headers */
-	COUNTER_XMIT_PACKETS,
-	COUNTER_RCV_BYTES,
-	COUNTER_RCV_PACKETS,
-	COUNTER_MULTICAST_XMIT_PACKETS, /* these two are part of the totals above */
-	COUNTER_MULTICAST_RCV_PACKETS,
-	COUNTER_RX_WRITE_REQUESTS,
-	COUNTER_RX_READ_REQUESTS,
-	COUNTER_RX_ATOMIC_REQUESTS,
-	COUNTER_XMIT_DISCARDS, /* sent while the port was not active */
-	COUNTER_PKEY_VIOLATIONS,
-	COUNTER_QKEY_VIOLATIONS,
-	COUNTER_OUT_OF_BUFFER, /* arrived with no receive posted */
-	COUNTER_OUT_OF_SEQUENCE,
-	COUNTER_DUPLICATE_REQUESTS,
-	COUNTER_RNR_NAKS_RECEIVED,
-	COUNTER_ACK_TIMEOUTS,
-	COUNTER_RETRY_EXCEEDED,
-	COUNTER_RNR_RETRY_EXCEEDED,
-	COUNTER_REQUESTER_ERRORS, /* completions, flushed ones included */
-	COUNTER_RESPONDER_ERRORS,
-	COUNTER_LINK_DOWNED,
-	PORT_COUNTER_COUNT,
-};
 
 void uverbs_read_counters(uint32_t device, uint32_t port, uint64_t counters[PORT_COUNTER_COUNT]);
 

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The sockets on which the command and the shim reach the supervisor. */
+#ifndef EMULATOR_SUPERVISOR_CONNECTION_H
+#define EMULATOR_SUPERVISOR_CONNECTION_H
+
+#include "control/protocol.h"
+#include "supervisor/list.h"
+#include "supervisor/loop.h"
+
+struct connection {
+	struct watch watch;
+	struct process *process; /* after CONTROL_HELLO */
+	struct session *session; /* between CONTROL_JOIN and CONTROL_LEAVE */
+	bool keeps_fabric;	 /* the first connection, and every session's */
+	bool finished;		 /* to be closed once the backlog is sent */
+	struct list backlog;
+	unsigned int backlog_length;
+};
+
+int connections_start(int listener);
+
+/* False once no connection keeps the fabric alive. */
+bool connections_keep_fabric(void);
+void connection_keep_fabric(struct connection *connection);
+
+/* Never blocks. text may be NULL, and fd -1; the caller still owns it. */
+void connection_send(struct connection *connection, const struct control_reply *reply,
+		     const char *text, int fd);
+
+/* messages.c: answers a request. It takes the descriptors that it wants out of the message. */
+void message_handle(struct connection *connection, struct control_message *message);
+
+#endif

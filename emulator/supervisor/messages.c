@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Answers the requests of control/protocol.h. */
+#include "nldev/nldev.h"
+#include "rdma_cm/rdma_cm.h"
+#include "supervisor/change.h"
+#include "supervisor/connection.h"
+#include "supervisor/file.h"
+#include "supervisor/shared.h"
+#include "supervisor/supervisor.h"
+#include "sysfs/sysfs.h"
+#include "uverbs/uverbs.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct exchange {
+	struct connection *connection;
+	struct control_message *message;
+	const struct control_request *head;
+	struct request request;
+	int lent_fd; /* sent with the reply, and kept */
+	char text[PATH_MAX + 256];
+};
+
+static bool host_exists(const char *host)
+{
+	for (uint32_t i = 0; i < live_model->device_count; i++)
+		if (model_device_visible(&live_model->devices[i], host))
+			return true;
+	return !*host;
+}
+
+static int64_t join(struct exchange *exchange)
+{
+	struct connection *connection = exchange->connection;
+	const char *host = exchange->message->text;
+	uint32_t without = exchange->head->join.without;
+	char *text = exchange->text;
+	size_t size = sizeof(exchange->text);
+	int error;
+
+	if (connection->session || connection->process || connection->finished)
+		return -EINVAL;
+	if (without && without != live_model->without) {
+		snprintf(text, size, "the fabric is already running with another --without");
+		return -EINVAL;
+	}
+	if (strlen(host) >= MODEL_NAME_SIZE || !host_exists(host)) {
+		snprintf(text, size, "no device of the fabric has host '%.64s'", host);
+		return -ENODEV;
+	}
+	error = sysfs_open_view(host, text, size);
+	if (error) {
+		snprintf(text, size, "cannot write the sysfs tree in %s: %s", runtime_folder,
+			 strerror(-error));
+		return error;
+	}
+	connection->session = session_create(host, exchange->head->join.explain, connection);
+	if (!connection->session) {
+		snprintf(text, size, "%s", strerror(ENOMEM));
+		return -ENOMEM;
+	}
+	connection_keep_fabric(connection);
+	return connection->session->id;
+}
+
+static int64_t leave(struct exchange *exchange)
+{
+	struct connection *connection = exchange->connection;
+	struct session *session = connection->session;
+	uint64_t messages;
+
+	if (!session)
+		return -EINVAL;
+	messages = session->messages + uverbs_session_messages(session);
+	connection->session = NULL;
+	connection->finished = true;
+	session_end(session);
+	return (int64_t)(messages & INT64_MAX);
+}
+
+static const char *host_of(const struct control_target *target)
+{
+	const struct session *session = session_find(target->session);
+
+	return session ? session->host : "";
+}
+
+static int64_t set(struct exchange *exchange)
+{
+	const struct control_target *target = &exchange->head->set;
+
+	return change_settings(host_of(target), target, exchange->message->text,
+			       exchange->message->text_size, exchange->text,
+			       sizeof(exchange->text));
+}
+
+static int64_t fault(struct exchange *exchange)
+{
+	const struct control_target *target = &exchange->head->fault.target;
+
+	return change_fault(host_of(target), target, &exchange->head->fault.spec, exchange->text,
+			    sizeof(exchange->text));
+}
+
+static int64_t refresh(struct exchange *exchange)
+{
+	return sysfs_refresh(exchange->message->text);
+}
+
+static int64_t hello(struct exchange *exchange)
+{
+	struct connection *connection = exchange->connection;
+	int error;
+
+	if (connection->process || connection->session || exchange->message->fd_count != 2)
+		return -EINVAL;
+	error = process_create(&connection->process, exchange->head, exchange->message->fds);
+	if (error)
+		return error;
+	exchange->message->fd_count = 0;
+	exchange->lent_fd = shared_tables_fd();
+	return connection->process->id;
+}
+
+static int64_t open_file(struct exchange *exchange)
+{
+	struct request *request = &exchange->request;
+
+	request->verb = "open";
+	switch (exchange->head->open.kind) {
+	case CONTROL_FILE_UVERBS:
+		return uverbs_open(request, exchange->head->open.device);
+	case CONTROL_FILE_RDMA_CM:
+		return rdma_cm_open(request);
+	case CONTROL_FILE_NETLINK:
+		if (live_model->without & MODEL_WITHOUT_NETLINK)
+			return -EPROTONOSUPPORT;
+		return nldev_open(request, exchange->head->open.netlink_port);
+	default:
+		return -EINVAL;
+	}
+}
+
+static int64_t adopt(struct exchange *exchange)
+{
+	const struct file *file = file_find(&exchange->head->call.file);
+
+	return file && !file->is_socket ? (int64_t)file->cookie : -ENOTTY;
+}
+
+static int64_t closed(struct exchange *exchange)
+{
+	struct file *file = file_find(&exchange->head->call.file);
+
+	return file ? file_closed_by(file, exchange->request.process->id) : 0;
+}
+
+static int64_t call_file(struct exchange *exchange)
+{
+	const struct control_call *call = &exchange->head->call;
+	struct request *request = &exchange->request;
+	struct file *file = file_find(&call->file);
+
+	if (!file || file->closed || call->named_fd_count > CONTROL_MAX_NAMED_FDS)
+		return -EBADF;
+	request->repeated = call->repeated || call->named_fd_count;
+	request->verb = exchange->head->op == CONTROL_WRITE ? "write" : "ioctl";
+	if (exchange->head->op == CONTROL_WRITE)
+		return file->ops->write(file, request, call->address, call->argument);
+	if (!file->ops->ioctl)
+		return -ENOTTY;
+	return file->ops->ioctl(file, request, call->argument, call->address);
+}
+
+static int64_t peer(struct exchange *exchange)
+{
+	int fd = shared_peer_fd(exchange->head->peer.kind, exchange->head->peer.id);
+
+	exchange->lent_fd = fd;
+	return fd < 0 ? fd : 0;
+}
+
+static int64_t explain(struct exchange *exchange)
+{
+	session_explain(session_find(exchange->head->peer.id), "%s", exchange->message->text);
+	return 0;
+}
+
+static const struct {
+	int64_t (*handle)(struct exchange *exchange);
+	bool needs_process;
+	bool sees_objects; /* so those of files that are closed must be gone first */
+} handlers[] = {
+	[CONTROL_JOIN] = { join, false, false },       [CONTROL_LEAVE] = { leave, false, false },
+	[CONTROL_SET] = { set, false, true },	       [CONTROL_FAULT] = { fault, false, true },
+	[CONTROL_REFRESH] = { refresh, false, false }, [CONTROL_HELLO] = { hello, false, false },
+	[CONTROL_OPEN] = { open_file, true, true },    [CONTROL_ADOPT] = { adopt, true, false },
+	[CONTROL_CLOSED] = { closed, true, false },    [CONTROL_WRITE] = { call_file, true, true },
+	[CONTROL_IOCTL] = { call_file, true, true },   [CONTROL_PEER] = { peer, true, false },
+	[CONTROL_EXPLAIN] = { explain, true, false },
+};
+
+static int64_t answer(struct exchange *exchange)
+{
+	uint32_t op = exchange->head->op;
+
+	if (exchange->head->version != CONTROL_VERSION) {
+		snprintf(exchange->text, sizeof(exchange->text),
+			 "the fabric was started by another version of softhca");
+		return -EPROTO;
+	}
+	if (op >= sizeof(handlers) / sizeof(handlers[0]) || !handlers[op].handle ||
+	    (handlers[op].needs_process && !exchange->request.process))
+		return -EINVAL;
+	if (handlers[op].sees_objects)
+		files_check_orphans();
+	return handlers[op].handle(exchange);
+}
+
+void message_handle(struct connection *connection, struct control_message *message)
+{
+	const struct control_request *head = message->head;
+	struct exchange exchange = {
+		.connection = connection,
+		.message = message,
+		.head = head,
+		.request = { .process = connection->process, .call = &head->call, .reply_fd = -1 },
+		.lent_fd = -1,
+	};
+	struct control_reply *reply = &exchange.request.reply;
+	int given_fd;
+
+	/* Requests see the effects of all the traffic before them. */
+	uverbs_serve_work();
+	if (head->op == CONTROL_WAKE)
+		return;
+	reply->result = answer(&exchange);
+	if (reply->result == -ERESTART && !(reply->flags & CONTROL_REPLY_IDENTIFY))
+		reply->flags |= CONTROL_REPLY_RETRY;
+	given_fd = exchange.request.reply_fd;
+	if (reply->result < 0)
+		connection_send(connection, reply, exchange.text, -1);
+	else
+		connection_send(connection, reply, exchange.text,
+				given_fd >= 0 ? given_fd : exchange.lent_fd);
+	if (given_fd >= 0)
+		close(given_fd);
+}

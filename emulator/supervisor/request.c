@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "supervisor/request.h"
+
+#include "engine/memory.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *errno_name(int error)
+{
+#if __GLIBC_PREREQ(2, 32)
+	/* Linux has one number for two names, and verbs use this one. */
+	const char *name = error == EOPNOTSUPP ? "EOPNOTSUPP" : strerrorname_np(error);
+
+	if (name)
+		return name;
+#endif
+	return strerror(error);
+}
+
+int refuse(struct request *request, int error, const char *format, ...)
+{
+	const struct process *process = request->process;
+	char reason[384];
+	va_list arguments;
+
+	if (!process->session->explain)
+		return -error;
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	session_explain(process->session, "%s[%u]: %s fails with %s: %s", process->name,
+			process->pid, request->verb, errno_name(error), reason);
+	return -error;
+}
+
+/* The descriptor ignores page protection, so it serves only where nothing else may. */
+static int access_memory(struct request *request, bool write, void *bytes, uint64_t address,
+			 size_t size)
+{
+	struct iovec here[] = { { 0 }, { bytes, size } };
+	struct iovec there[] = { { 0 }, { (void *)(uintptr_t)address, size } };
+	int fd = request->process->memory_fd;
+	ssize_t moved;
+
+	if (!size)
+		return 0;
+	moved = copy_vectors(request->process->id, write, here, 2, there, 2);
+	if (moved == -EPERM)
+		moved = write ? pwrite(fd, bytes, size, (off_t)address) :
+				pread(fd, bytes, size, (off_t)address);
+	if (moved == (ssize_t)size)
+		return 0;
+	return refuse(request, EFAULT, "%zu bytes at %#" PRIx64 " cannot be %s", size, address,
+		      write ? "written" : "read");
+}
+
+int request_read(struct request *request, void *to, uint64_t address, size_t size)
+{
+	return access_memory(request, false, to, address, size);
+}
+
+int request_write(struct request *request, uint64_t address, const void *from, size_t size)
+{
+	return access_memory(request, true, (void *)from, address, size);
+}
+
+int request_identify_fd(struct request *request, int fd, struct file_identity *identity)
+{
+	const struct control_call *call = request->call;
+
+	for (uint32_t i = 0; i < call->named_fd_count; i++) {
+		if (call->named_fds[i].fd != fd)
+			continue;
+		*identity = call->named_fds[i].identity;
+		if (!identity->device && !identity->inode)
+			return refuse(request, EBADF, "descriptor %d is not open", fd);
+		return 0;
+	}
+	if (call->named_fd_count == CONTROL_MAX_NAMED_FDS)
+		return refuse(request, EINVAL, "it names too many descriptors");
+	request->reply.flags |= CONTROL_REPLY_IDENTIFY;
+	request->reply.wanted_fd = fd;
+	return -ERESTART;
+}
+
+void request_give_fd(struct request *request, int fd, uint64_t address, uint32_t width)
+{
+	request->reply_fd = fd;
+	request->reply.fd_address = address;
+	request->reply.fd_width = width;
+}
+
+void request_drain(struct request *request, int fd, uint32_t bytes)
+{
+	struct control_reply *reply = &request->reply;
+	size_t slot = reply->drain[0].bytes && reply->drain[0].fd != fd;
+
+	reply->drain[slot].fd = fd;
+	reply->drain[slot].bytes += bytes;
+}
+
+int request_wait(struct request *request)
+{
+	request->reply.flags |= CONTROL_REPLY_WAIT;
+	return -EAGAIN;
+}

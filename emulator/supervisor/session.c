@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "supervisor/session.h"
+
+#include "engine/tables.h"
+#include "supervisor/connection.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static struct list sessions = LIST_INIT(sessions);
+static uint32_t last_id;
+static unsigned int explaining;
+
+struct session *session_create(const char *host, bool explain, struct connection *connection)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session)
+		return NULL;
+	session->id = ++last_id;
+	snprintf(session->host, sizeof(session->host), "%s", host);
+	session->explain = explain;
+	session->references = 1;
+	session->connection = connection;
+	list_append(&sessions, &session->link);
+	explaining += explain;
+	local.tables->explaining = explaining;
+	return session;
+}
+
+struct session *session_find(uint32_t id)
+{
+	list_for_each(node, &sessions) {
+		struct session *session = container_of(node, struct session, link);
+
+		if (session->id == id)
+			return session;
+	}
+	return NULL;
+}
+
+void session_end(struct session *session)
+{
+	explaining -= session->explain;
+	local.tables->explaining = explaining;
+	session->explain = false;
+	session->connection = NULL;
+	session_put(session);
+}
+
+void session_put(struct session *session)
+{
+	if (--session->references)
+		return;
+	list_remove(&session->link);
+	free(session);
+}
+
+void session_explain(struct session *session, const char *format, ...)
+{
+	struct control_reply notice = { .flags = CONTROL_REPLY_NOTICE };
+	char line[640];
+	va_list arguments;
+
+	if (!session || !session->explain)
+		return;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	/* Parts of it come from programs, and it goes to a terminal. */
+	for (char *at = line; *at; at++)
+		if (*at < ' ' || *at > '~')
+			*at = '?';
+	connection_send(session->connection, &notice, line, -1);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* One "softhca run". It outlives its connection while its processes or files remain. */
+#ifndef EMULATOR_SUPERVISOR_SESSION_H
+#define EMULATOR_SUPERVISOR_SESSION_H
+
+#include "model/model.h"
+#include "supervisor/list.h"
+
+struct session {
+	uint32_t id;
+	char host[MODEL_NAME_SIZE];
+	bool explain;
+	uint64_t messages; /* of its queue pairs that are gone */
+	unsigned int references;
+	struct connection *connection; /* NULL once it has left */
+	struct list link;
+};
+
+/* The caller has the one reference. NULL if memory is short. */
+struct session *session_create(const char *host, bool explain, struct connection *connection);
+struct session *session_find(uint32_t id);
+void session_end(struct session *session);
+void session_put(struct session *session);
+
+static inline struct session *session_get(struct session *session)
+{
+	session->references++;
+	return session;
+}
+
+/* A line for the session's --explain, if it asked for them. */
+void session_explain(struct session *session, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "supervisor/supervisor.h"
+
+#include "engine/tables.h"
+#include "supervisor/connection.h"
+#include "supervisor/process.h"
+#include "supervisor/shared.h"
+#include "uverbs/uverbs.h"
+
+#include <signal.h>
+
+struct model_fabric *live_model;
+const char *runtime_folder;
+
+int supervisor_start(const struct supervisor_config *config)
+{
+	int error;
+
+	live_model = config->model;
+	runtime_folder = config->folder;
+	/* Both come with an errno, which is handled where they arise. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	error = loop_init();
+	if (!error)
+		error = shared_init();
+	if (!error)
+		error = uverbs_init();
+	if (error)
+		return error;
+	processes_init();
+	return connections_start(config->listener);
+}
+
+void supervisor_turn(bool may_sleep)
+{
+	/* work_request() sets its bit first, and then looks at this flag. */
+	atomic_store(&local.tables->supervisor_asleep, true);
+	loop_wait(may_sleep && !atomic_load(&local.tables->work_kinds));
+	atomic_store(&local.tables->supervisor_asleep, false);
+	uverbs_serve_work();
+	loop_dispatch();
+}
+
+void supervisor_serve(void)
+{
+	while (connections_keep_fabric())
+		supervisor_turn(true);
+}

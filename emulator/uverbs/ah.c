@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Address vectors, and the handles that hold them. */
+#include "uverbs/command.h"
+#include "uverbs/qp.h"
+
+#include <string.h>
+
+#define MAX_SERVICE_LEVEL 15
+
+struct ah {
+	struct object object;
+	struct object *pd;
+};
+
+static int resolve_source_gid(struct call *call, const struct model_port *port,
+			      const struct ib_uverbs_global_route *grh, struct address *address)
+{
+	static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
+	const struct model_gid *source;
+
+	if (grh->sgid_index >= port->gid_count)
+		return refuse_call(call, EINVAL, "sgid_index %u is past the table's %u slots",
+				   grh->sgid_index, port->gid_count);
+	source = &port->gids[grh->sgid_index];
+	if (!source->used)
+		return refuse_call(call, ENODATA, "the GID table is empty at sgid_index %u",
+				   grh->sgid_index);
+	if (source->type == MODEL_GID_ROCE_V2 && grh->dgid[0] != 0xff &&
+	    !memcmp(source->raw, ipv4_prefix, sizeof(ipv4_prefix)) !=
+		    !memcmp(grh->dgid, ipv4_prefix, sizeof(ipv4_prefix)))
+		return refuse_call(
+			call, EINVAL,
+			"one of the GID at sgid_index %u and dgid is IPv4, the other IPv6",
+			grh->sgid_index);
+	address->global = true;
+	address->flow_label = grh->flow_label;
+	address->sgid_index = grh->sgid_index;
+	address->sgid_type = (uint8_t)source->type;
+	address->hop_limit = grh->hop_limit;
+	address->traffic_class = grh->traffic_class;
+	memcpy(address->sgid, source->raw, sizeof(address->sgid));
+	memcpy(address->dgid, grh->dgid, sizeof(address->dgid));
+	return 0;
+}
+
+int address_resolve(struct call *call, const struct ib_uverbs_ah_attr *attr,
+		    struct address *address)
+{
+	const struct device *device = call->context->device;
+	int error = call_check_port(call, attr->port_num);
+	const struct model_port *port;
+
+	if (error)
+		return error;
+	port = model_port_of(device, attr->port_num);
+	if (port->link_layer == MODEL_ETHERNET && !attr->is_global)
+		return refuse_call(call, EINVAL, "a RoCE address needs is_global and a GID");
+	*address = (struct address){
+		.port = port_index(device, attr->port_num),
+		.dlid = attr->dlid,
+		.sl = attr->sl & MAX_SERVICE_LEVEL,
+		.src_path_bits = attr->src_path_bits & ((1U << port->lmc) - 1),
+		.static_rate = attr->static_rate,
+	};
+	return attr->is_global ? resolve_source_gid(call, port, &attr->grh, address) : 0;
+}
+
+static int teardown_ah(struct object *object)
+{
+	ENTRY(ahs, object->id)->id = 0;
+	object_put(container_of(object, struct ah, object)->pd);
+	return 0;
+}
+
+const struct object_type ah_type = { "AH", sizeof(struct ah), teardown_ah };
+
+static int create_ah(struct call *call)
+{
+	const struct ib_uverbs_create_ah *command = call->in;
+	struct ib_uverbs_create_ah_resp *response = call->out;
+	struct softhca_create_ah_resp driver = { 0 };
+	struct address address;
+	struct ah_entry *entry;
+	int error = address_resolve(call, &command->attr, &address);
+
+	if (!error)
+		error = object_create(call, OBJECT_AH);
+	if (error)
+		return error;
+	container_of(call->created, struct ah, object)->pd = object_get(call->object);
+	entry = ENTRY(ahs, call->created->id);
+	entry->pd = call->object->id;
+	entry->address = address;
+	entry->id = call->created->id;
+	response->ah_handle = object_handle(call->created);
+	driver.ah_num = call->created->id;
+	return call_write_driver(call, &driver, sizeof(driver));
+}
+
+static const struct command commands[] = {
+	{ LEGACY(CREATE_AH), "create_ah", create_ah, REQUEST(create_ah), RESPONSE(create_ah_resp),
+	  .flags = COMMAND_DRIVER_DATA, ACTS_ON(PD, create_ah, pd_handle) },
+	{ LEGACY(DESTROY_AH), "destroy_ah", handle_destroy, REQUEST(destroy_ah),
+	  .flags = COMMAND_DESTROYS, ACTS_ON(AH, destroy_ah, ah_handle) },
+	{ 0 },
+};
+
+static const struct method methods[] = {
+	{ METHOD(AH, AH_DESTROY), "destroy_ah", handle_destroy, .flags = COMMAND_DESTROYS,
+	  .attributes = { [UVERBS_ATTR_DESTROY_AH_HANDLE] = OBJECT(MANDATORY, AH) } },
+	{ 0 },
+};
+
+const struct interface ah_interface = { commands, methods };

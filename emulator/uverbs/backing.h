@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What a process has mapped at a range of addresses, as /proc tells it. */
+#ifndef EMULATOR_UVERBS_BACKING_H
+#define EMULATOR_UVERBS_BACKING_H
+
+#include "engine/tables.h"
+#include "supervisor/process.h"
+
+struct backing {
+	enum key_backing kind; /* at most BACKING_UNSOUGHT */
+	bool readable, writable;
+	uint64_t first_unmapped; /* UINT64_MAX if all of it is mapped */
+	/* Of an unsought one, which maps a single stretch of one file. */
+	struct file_identity file;
+	uint64_t offset;
+};
+
+/* Where /proc will not say, the range counts as mapped, writable and shared. */
+struct backing backing_inspect(const struct process *process, uint64_t address, uint64_t length);
+
+/*
+ * Looks for a way in which other processes can map an unsought range too. Returns BACKING_FILE
+ * with a descriptor in *result, BACKING_SYSV with the segment's id there, or BACKING_SHARED.
+ */
+enum key_backing backing_seek(const struct process *process, const struct backing *backing,
+			      uint64_t address, bool writable, int *result);
+
+#endif

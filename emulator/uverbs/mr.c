@@ -1,0 +1,383 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Memory regions. */
+#include "engine/clock.h"
+#include "engine/service.h"
+#include "uverbs/command.h"
+#include "uverbs/key.h"
+#include "uverbs/uverbs.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define ACCESS_WRITES                                                                  \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC | \
+	 IBV_ACCESS_MW_BIND)
+#define ACCESS_KNOWN ((IB_UVERBS_ACCESS_HUGETLB << 1) - 1U + IB_UVERBS_ACCESS_OPTIONAL_RANGE)
+#define REREG_KNOWN \
+	(IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS)
+
+/* The caller itself may be the poller that holds its CQ, between ibv_start_poll() and its end. */
+#define SETTLE_PATIENCE_NS NS_PER_SECOND
+/* Each costs the supervisor a descriptor. */
+#define MAX_BACKING_FILES 512
+
+struct region {
+	uint64_t address, length, iova;
+	uint32_t access;
+	struct object *pd;
+	struct process *process;
+	struct backing backing;
+	uint64_t locked_bytes;
+};
+
+static unsigned int backing_files;
+static uint32_t last_backing_serial;
+
+static int check_access(struct call *call, uint32_t access)
+{
+	if (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC) &&
+	    !(access & IBV_ACCESS_LOCAL_WRITE))
+		return refuse_call(
+			call, EINVAL,
+			"remote write or atomic access needs IBV_ACCESS_LOCAL_WRITE too");
+	if (access & ~ACCESS_KNOWN)
+		return refuse_call(call, EINVAL, "access flags %#x are unknown",
+				   access & ~ACCESS_KNOWN);
+	if (access & IBV_ACCESS_ON_DEMAND && !call->context->extension)
+		return refuse_call(call, EOPNOTSUPP, "on-demand paging needs the softhca provider");
+	return 0;
+}
+
+static int check_range(struct call *call, const struct region *region)
+{
+	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t most = model_of(call->context->device)->limits.max_mr_size;
+
+	if (region->address % page_size != region->iova % page_size)
+		return refuse_call(call, EINVAL,
+				   "address %#" PRIx64 " and iova %#" PRIx64
+				   " lie at different offsets in their pages",
+				   region->address, region->iova);
+	if (region->access & IBV_ACCESS_ON_DEMAND && !region->address && !region->iova &&
+	    region->length == UINT64_MAX)
+		return 0;
+	if (!region->length || region->length > most ||
+	    region->length > UINT64_MAX - page_size - region->address ||
+	    region->address > UINT64_MAX - page_size ||
+	    region->length - 1 > UINT64_MAX - region->iova)
+		return refuse_call(call, EINVAL,
+				   "%#" PRIx64 "..+%" PRIu64
+				   " is empty, wraps or exceeds max_mr_size",
+				   region->address, region->length);
+	return 0;
+}
+
+/* The checks of pinning, though nothing is pinned. released is what the region held before. */
+static int check_pages(struct call *call, struct region *region, uint64_t released)
+{
+	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+	uint64_t memlock = model_of(call->context->device)->limits.memlock;
+	uint64_t held = region->process->registered_bytes - released;
+	const struct backing *backing = &region->backing;
+
+	region->backing.kind = BACKING_SHARED;
+	if (region->access & IBV_ACCESS_ON_DEMAND)
+		return 0;
+	region->locked_bytes = (region->address % page_size + region->length + page_size - 1) /
+			       page_size * page_size;
+	if (held > memlock || region->locked_bytes > memlock - held)
+		return refuse_call(call, ENOMEM,
+				   "%" PRIu64 " bytes on top of %" PRIu64
+				   " exceed the memlock limit of %" PRIu64,
+				   region->locked_bytes, held, memlock);
+	region->backing = backing_inspect(region->process, region->address, region->length);
+	if (backing->first_unmapped != UINT64_MAX)
+		return refuse_call(call, EFAULT,
+				   "%#" PRIx64 "..+%" PRIu64 " is not mapped at %#" PRIx64,
+				   region->address, region->length, backing->first_unmapped);
+	if (region->access & ACCESS_WRITES ? !backing->writable : !backing->readable)
+		return refuse_call(call, EFAULT, "%#" PRIx64 "..+%" PRIu64 " is not all %s",
+				   region->address, region->length,
+				   region->access & ACCESS_WRITES ? "writable" : "readable");
+	return 0;
+}
+
+static int check_region(struct call *call, struct region *region, uint64_t released)
+{
+	int error = check_access(call, region->access);
+
+	if (!error)
+		error = check_range(call, region);
+	return error ? error : check_pages(call, region, released);
+}
+
+static void grant(struct mr *mr, const struct region *region)
+{
+	struct key_entry *entry = key_entry_of(&mr->key);
+
+	mr->key.pd = object_get(region->pd);
+	mr->key.revoked_epoch = 0;
+	mr->revoked_at = 0;
+	mr->backing = region->backing;
+	mr->locked_bytes = region->locked_bytes;
+	region->process->registered_bytes += region->locked_bytes;
+
+	entry->pd = region->pd->id;
+	entry->access = region->access;
+	entry->iova = region->iova;
+	entry->length = region->length;
+	entry->address = region->address;
+	entry->kind = KEY_REGION;
+	entry->backing = region->backing.kind;
+	entry->region.process = region->process->id;
+	entry->id = mr->key.object.id;
+	entry->key = first_key_of(&mr->key);
+}
+
+static int revoke_region(struct object *object)
+{
+	struct mr *mr = container_of(object, struct mr, key.object);
+	const struct key_entry *entry = key_entry_of(&mr->key);
+	struct process *process = process_find(entry->region.process);
+
+	if (key_revoke(&mr->key))
+		return -ERESTART;
+	if (!mr->revoked_at)
+		mr->revoked_at = clock_ns();
+	if (process && !carry_settle(process->id, entry->address, entry->length) &&
+	    clock_ns() - mr->revoked_at < SETTLE_PATIENCE_NS)
+		return -ERESTART;
+	if (process)
+		process->registered_bytes -= mr->locked_bytes;
+	if (entry->backing == BACKING_FILE) {
+		close(mr->backing_fd);
+		backing_files--;
+	}
+	key_finish(&mr->key);
+	return 0;
+}
+
+const struct object_type mr_type = { "MR", sizeof(struct mr), revoke_region };
+
+void mr_seek_backing(struct mr *mr)
+{
+	struct key_entry *entry = key_entry_of(&mr->key);
+	const struct process *process = process_find(entry->region.process);
+	enum key_backing backing = BACKING_SHARED;
+	int found = -1;
+
+	if (entry->backing != BACKING_UNSOUGHT)
+		return;
+	if (process && backing_files < MAX_BACKING_FILES)
+		backing = backing_seek(process, &mr->backing, entry->address,
+				       entry->access & IBV_ACCESS_LOCAL_WRITE, &found);
+	backing_files += backing == BACKING_FILE;
+	mr->backing_fd = found;
+	entry->region.sysv_id = (uint32_t)found;
+	entry->region.backing_offset = mr->backing.offset;
+	if (!++last_backing_serial)
+		++last_backing_serial;
+	entry->region.backing_serial = last_backing_serial;
+	entry->backing = backing;
+}
+
+int uverbs_backing_fd(uint32_t region)
+{
+	const struct object *object = object_at(OBJECT_MR, region % MODEL_MAX_KEYS);
+
+	if (!object || object->id != region || ENTRY(keys, region)->backing != BACKING_FILE)
+		return -ENOENT;
+	return container_of(object, struct mr, key.object)->backing_fd;
+}
+
+static int reg_mr(struct call *call)
+{
+	const struct ib_uverbs_reg_mr *command = call->in;
+	struct ib_uverbs_reg_mr_resp *response = call->out;
+	struct region region = {
+		command->start,	       command->length, command->hca_va,
+		command->access_flags, call->object,	.process = call->request->process,
+	};
+	int error = check_region(call, &region, 0);
+	struct mr *mr;
+
+	if (!error)
+		error = object_create(call, OBJECT_MR);
+	if (error)
+		return error;
+	mr = container_of(call->created, struct mr, key.object);
+	grant(mr, &region);
+	response->mr_handle = object_handle(call->created);
+	response->lkey = first_key_of(&mr->key);
+	response->rkey = response->lkey;
+	return 0;
+}
+
+static int check_no_windows(struct call *call, const struct mr *mr)
+{
+	uint32_t count = windows_bound_to(mr);
+
+	if (!count)
+		return 0;
+	return refuse_call(call, EINVAL, "lkey %#x still has %u memory window%s bound to it",
+			   first_key_of(&mr->key), count, count == 1 ? "" : "s");
+}
+
+static int describe_change(struct call *call, const struct mr *mr, struct region *region)
+{
+	const struct ib_uverbs_rereg_mr *command = call->in;
+	const struct key_entry *entry = key_entry_of(&mr->key);
+
+	*region = (struct region){
+		entry->address, entry->length, entry->iova,
+		entry->access,	mr->key.pd,    .process = process_find(entry->region.process),
+	};
+	if (!command->flags || command->flags & ~REREG_KNOWN)
+		return refuse_call(call, command->flags ? EOPNOTSUPP : EINVAL,
+				   "flags %#x name no change that is known", command->flags);
+	if (command->flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
+		region->address = command->start;
+		region->length = command->length;
+		region->iova = command->hca_va;
+		region->process = call->request->process;
+	}
+	if (!region->process)
+		return refuse_call(call, EINVAL, "the process that registered it has ended");
+	if (command->flags & IBV_REREG_MR_CHANGE_ACCESS)
+		region->access = command->access_flags;
+	if (command->flags & IBV_REREG_MR_CHANGE_PD)
+		return object_find(call, OBJECT_PD, command->pd_handle, &region->pd);
+	return 0;
+}
+
+static int rereg_mr(struct call *call)
+{
+	struct mr *mr = container_of(call->object, struct mr, key.object);
+	struct ib_uverbs_rereg_mr_resp *response = call->out;
+	struct region region;
+	int error = describe_change(call, mr, &region);
+
+	if (!error)
+		error = check_no_windows(call, mr);
+	if (!error)
+		error = check_region(call, &region,
+				     region.process->id == key_entry_of(&mr->key)->region.process ?
+					     mr->locked_bytes :
+					     0);
+	if (!error)
+		error = revoke_region(call->object);
+	if (error)
+		return error;
+	grant(mr, &region);
+	response->lkey = first_key_of(&mr->key);
+	response->rkey = response->lkey;
+	return 0;
+}
+
+static int dereg_mr(struct call *call)
+{
+	int error = check_no_windows(call, container_of(call->object, struct mr, key.object));
+
+	return error ? error : handle_destroy(call);
+}
+
+static int query_mr(struct call *call)
+{
+	const struct key *key = container_of(call->object, struct key, object);
+	const struct key_entry *entry = key_entry_of(key);
+	uint32_t value = first_key_of(key);
+	int error = attribute_write(call, UVERBS_ATTR_QUERY_MR_RESP_LKEY, &value, sizeof(value));
+
+	if (!error)
+		error = attribute_write(call, UVERBS_ATTR_QUERY_MR_RESP_RKEY, &value,
+					sizeof(value));
+	if (!error)
+		error = attribute_write(call, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, &entry->length,
+					sizeof(entry->length));
+	if (!error)
+		error = attribute_write(call, UVERBS_ATTR_QUERY_MR_RESP_IOVA, &entry->iova,
+					sizeof(entry->iova));
+	return error;
+}
+
+static int check_advised(struct call *call, const struct ib_uverbs_sge *sge, uint64_t advice)
+{
+	const struct key_entry *entry = key_entry(sge->lkey);
+	const struct process *process = process_find(entry->region.process);
+	uint64_t offset = sge->addr - entry->iova;
+
+	if (!sge->lkey || entry->key != sge->lkey || entry->kind != KEY_REGION)
+		return refuse_call(call, ENOENT, "%#x is not a region's lkey", sge->lkey);
+	if (entry->pd != call->object->id)
+		return refuse_call(call, EPERM, "lkey %#x belongs to another PD", sge->lkey);
+	if (!(entry->access & IBV_ACCESS_ON_DEMAND))
+		return refuse_call(call, EINVAL, "lkey %#x is not on-demand", sge->lkey);
+	if (advice == IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_WRITE &&
+	    !(entry->access & IBV_ACCESS_LOCAL_WRITE))
+		return refuse_call(call, EPERM, "lkey %#x is not writable", sge->lkey);
+	if (sge->addr < entry->iova || offset > entry->length ||
+	    sge->length > entry->length - offset)
+		return refuse_call(call, EFAULT, "the range lies outside lkey %#x", sge->lkey);
+	if (process && advice != IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT &&
+	    attribute_value(call, UVERBS_ATTR_ADVISE_MR_FLAGS) &&
+	    backing_inspect(process, entry->address + offset, sge->length).first_unmapped !=
+		    UINT64_MAX)
+		return refuse_call(call, EFAULT, "the range under lkey %#x is not mapped",
+				   sge->lkey);
+	return 0;
+}
+
+/* The engine has no page tables to fill, so advice only has to be valid. */
+static int advise_mr(struct call *call)
+{
+	struct user_buffer list = attribute_buffer(call, UVERBS_ATTR_ADVISE_MR_SGE_LIST, false);
+	uint64_t advice = attribute_value(call, UVERBS_ATTR_ADVISE_MR_ADVICE);
+	struct ib_uverbs_sge sge;
+	int error = 0;
+
+	if (attribute_value(call, UVERBS_ATTR_ADVISE_MR_FLAGS) & ~IB_UVERBS_ADVISE_MR_FLAG_FLUSH ||
+	    list.size % sizeof(sge))
+		return refuse_call(call, EINVAL, "a flag is unknown, or the list is cut short");
+	if (advice > IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
+		return refuse_call(call, EOPNOTSUPP, "advice %" PRIu64 " is unknown", advice);
+	for (uint32_t at = 0; at < list.size && !error; at += sizeof(sge)) {
+		error = request_read(call->request, &sge, list.address + at, sizeof(sge));
+		if (!error)
+			error = check_advised(call, &sge, advice);
+	}
+	return error;
+}
+
+static const struct command commands[] = {
+	{ LEGACY(REG_MR), "reg_mr", reg_mr, REQUEST(reg_mr), RESPONSE(reg_mr_resp),
+	  .flags = COMMAND_DRIVER_DATA, ACTS_ON(PD, reg_mr, pd_handle) },
+	{ LEGACY(REREG_MR), "rereg_mr", rereg_mr, REQUEST(rereg_mr), RESPONSE(rereg_mr_resp),
+	  .flags = COMMAND_DRIVER_DATA, ACTS_ON(MR, rereg_mr, mr_handle) },
+	{ LEGACY(DEREG_MR), "dereg_mr", dereg_mr, REQUEST(dereg_mr), .flags = COMMAND_DESTROYS,
+	  ACTS_ON(MR, dereg_mr, mr_handle) },
+	{ 0 },
+};
+
+static const struct method methods[] = {
+	{ METHOD(MR, MR_DESTROY), "dereg_mr", dereg_mr, .flags = COMMAND_DESTROYS,
+	  .attributes = { [UVERBS_ATTR_DESTROY_MR_HANDLE] = OBJECT(MANDATORY, MR) } },
+	{ METHOD(MR, QUERY_MR), "import_mr", query_mr,
+	  .attributes = {
+		  [UVERBS_ATTR_QUERY_MR_HANDLE] = OBJECT(MANDATORY, MR),
+		  [UVERBS_ATTR_QUERY_MR_RESP_LKEY] = OUT(MANDATORY, uint32_t),
+		  [UVERBS_ATTR_QUERY_MR_RESP_RKEY] = OUT(MANDATORY, uint32_t),
+		  [UVERBS_ATTR_QUERY_MR_RESP_LENGTH] = OUT(MANDATORY, uint64_t),
+		  [UVERBS_ATTR_QUERY_MR_RESP_IOVA] = OUT(OPTIONAL, uint64_t),
+	  } },
+	{ METHOD(MR, ADVISE_MR), "advise_mr", advise_mr, .flags = COMMAND_EXTENSION,
+	  .attributes = {
+		  [UVERBS_ATTR_ADVISE_MR_PD_HANDLE] = OBJECT(MANDATORY, PD),
+		  [UVERBS_ATTR_ADVISE_MR_ADVICE] = CONSTANT(MANDATORY),
+		  [UVERBS_ATTR_ADVISE_MR_FLAGS] = FLAGS(MANDATORY),
+		  [UVERBS_ATTR_ADVISE_MR_SGE_LIST] =
+			  IN_RANGE(MANDATORY, sizeof(struct ib_uverbs_sge), UINT16_MAX),
+	  } },
+	{ 0 },
+};
+
+const struct interface mr_interface = { commands, methods };

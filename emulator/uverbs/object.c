@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#include "uverbs/object.h"
+
+#include "supervisor/pool.h"
+#include "supervisor/shared.h"
+#include "uverbs/command.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static struct pool pds = POOL(MODEL_MAX_PDS);
+static struct pool keys = POOL(MODEL_MAX_KEYS);
+static struct pool cqs = POOL(MODEL_MAX_CQS);
+static struct pool srqs = POOL(MODEL_MAX_SRQS);
+static struct pool qps = POOL(MODEL_MAX_QPS);
+static struct pool ahs = POOL(MODEL_MAX_AHS);
+static struct pool xrcds = POOL(MODEL_MAX_PDS);
+static struct pool xrc_qps = POOL(MODEL_MAX_QPS);
+
+#define LIMIT(name) #name, offsetof(struct model_limits, name)
+#define TABLE(name) offsetof(struct tables, name), sizeof(((struct tables *)0)->name[0])
+
+static const struct kind {
+	const struct object_type *type;
+	struct pool *pool;
+	const char *limit_name; /* NULL if the device sets none */
+	size_t limit_offset;
+	size_t table_offset, entry_size; /* 0 if the engine does not know of the kind */
+} kinds[OBJECT_KIND_COUNT] = {
+	[OBJECT_PD] = { &pd_type, &pds, LIMIT(max_pd), 0, 0 },
+	[OBJECT_MR] = { &mr_type, &keys, LIMIT(max_mr), TABLE(keys) },
+	[OBJECT_MW] = { &mw_type, &keys, LIMIT(max_mw), TABLE(keys) },
+	[OBJECT_CQ] = { &cq_type, &cqs, LIMIT(max_cq), TABLE(cqs) },
+	[OBJECT_SRQ] = { &srq_type, &srqs, LIMIT(max_srq), TABLE(srqs) },
+	[OBJECT_QP] = { &qp_type, &qps, LIMIT(max_qp), TABLE(qps) },
+	[OBJECT_AH] = { &ah_type, &ahs, LIMIT(max_ah), TABLE(ahs) },
+	[OBJECT_XRCD] = { .type = &xrcd_type, .pool = &xrcds },
+	[OBJECT_XRC_QP] = { .type = &xrc_qp_type, .pool = &xrc_qps },
+};
+
+static int check_limit(struct call *call, enum object_kind kind)
+{
+	const struct device *device = call->context->device;
+	const char *limits = (const char *)&model_of(device)->limits;
+	uint32_t limit = *(const uint32_t *)(limits + kinds[kind].limit_offset);
+
+	if (!kinds[kind].limit_name || device->object_counts[kind] < limit)
+		return 0;
+	return refuse_call(call, ENOMEM, "%s has reached its %s of %u", model_of(device)->name,
+			   kinds[kind].limit_name, limit);
+}
+
+static uint32_t take_id(const struct kind *kind, struct object *object)
+{
+	uint32_t id = pool_add(kind->pool, object);
+	const char *entry = (const char *)local.tables + kind->table_offset +
+			    id % kind->pool->capacity * kind->entry_size;
+
+	if (!id || !kind->entry_size || !shared_commit(entry, kind->entry_size))
+		return id;
+	pool_remove(kind->pool, id);
+	return 0;
+}
+
+int object_create(struct call *call, enum object_kind kind)
+{
+	struct context *context = call->context;
+	struct object *object;
+	int error = check_limit(call, kind);
+
+	if (error)
+		return error;
+	object = calloc(1, kinds[kind].type->size);
+	if (object)
+		object->id = take_id(&kinds[kind], object);
+	if (!object || !object->id) {
+		free(object);
+		return refuse_call(call, ENOMEM,
+				   "memory is short, or the fabric has %u %ss already",
+				   kinds[kind].pool->capacity, kinds[kind].type->name);
+	}
+	object->kind = kind;
+	object->context = context;
+	object->device = context->device;
+	object->incarnation = context->device->incarnation;
+	object->owner = owner_of(call->request->process);
+	list_append(&context->objects[kind], &object->link);
+	context->device->object_counts[kind]++;
+	call->created = object;
+	return 0;
+}
+
+int object_lookup(struct call *call, enum object_kind kind, uint64_t handle, struct object **object)
+{
+	uint64_t claimed = handle >> ID_BITS;
+	const char *name = kinds[kind].type->name;
+	struct object *found = NULL;
+
+	if (claimed && claimed < OBJECT_KIND_COUNT)
+		found = pool_find(kinds[claimed].pool, handle & ID_MASK);
+	if (!found || found->context != call->context || found->kind != claimed)
+		return refuse_call(call, handle > INT64_MAX ? EINVAL : ENOENT,
+				   "this context has no %s with handle %#" PRIx64, name, handle);
+	if (claimed != kind && !(kind == OBJECT_QP && claimed == OBJECT_XRC_QP))
+		return refuse_call(call, EINVAL, "handle %#" PRIx64 " is a %s's, not a %s's",
+				   handle, kinds[claimed].type->name, name);
+	*object = found;
+	return 0;
+}
+
+int object_find(struct call *call, enum object_kind kind, uint32_t handle, struct object **object)
+{
+	return object_lookup(call, kind, handle, object) ? -EINVAL : 0;
+}
+
+struct object *object_at(enum object_kind kind, uint32_t slot)
+{
+	struct object *object = pool_at(kinds[kind].pool, slot);
+
+	return object && object->kind == kind ? object : NULL;
+}
+
+uint32_t object_slots_used(enum object_kind kind)
+{
+	return kinds[kind].pool->slots_used;
+}
+
+int object_destroy(struct object *object, uint32_t *events_reported)
+{
+	const struct kind *kind = &kinds[object->kind];
+	int error = kind->type->teardown ? kind->type->teardown(object) : 0;
+	uint32_t reported;
+
+	if (error)
+		return error;
+	reported = event_source_close(&object->async);
+	if (events_reported)
+		*events_reported = reported;
+	if (object->incarnation == object->device->incarnation)
+		object->device->object_counts[object->kind]--;
+	list_remove(&object->link);
+	pool_remove(kind->pool, object->id);
+	free(object);
+	return 0;
+}
+
+int object_destroy_unused(struct call *call, uint32_t *events_reported)
+{
+	const struct object *object = call->object;
+
+	if (object->users)
+		return refuse_call(call, EBUSY, "%s %#x is still used by %u other object%s",
+				   kinds[object->kind].type->name, object->id, object->users,
+				   object->users == 1 ? "" : "s");
+	return object_destroy(call->object, events_reported);
+}
+
+void object_discard(struct object *object)
+{
+	object_destroy(object, NULL);
+}
+
+int objects_destroy_all(struct context *context)
+{
+	/* Users come before what they use. */
+	static const enum object_kind order[] = {
+		OBJECT_QP, OBJECT_XRC_QP, OBJECT_AH,   OBJECT_MW, OBJECT_SRQ,
+		OBJECT_CQ, OBJECT_MR,	  OBJECT_XRCD, OBJECT_PD,
+	};
+
+	for (size_t i = 0; i < sizeof(order) / sizeof(order[0]); i++) {
+		int error = 0;
+
+		/* One that must wait holds up only the later kinds. */
+		list_for_each(node, &context->objects[order[i]])
+			if (object_destroy(container_of(node, struct object, link), NULL))
+				error = -ERESTART;
+		if (error)
+			return error;
+	}
+	return 0;
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Doorbells that the poster's own thread could not serve, and the provider's two questions. */
+#include "engine/transfer.h"
+#include "engine/views.h"
+#include "uverbs/command.h"
+#include "uverbs/qp.h"
+
+#include <string.h>
+
+/* Soft-RoCE's provider has queued its requests before it rings. Refused ones must not run later. */
+static void withdraw_unrung(struct qp_entry *entry)
+{
+	struct softhca_ring *ring = send_ring(entry);
+
+	if (ring && !entry->extension)
+		ring->producer = entry->requester.tail;
+}
+
+static int post_send(struct call *call)
+{
+	const struct ib_uverbs_post_send *command = call->in;
+	struct qp *qp = qp_of(call->object);
+	struct qp_entry *entry = qp_entry_of(qp);
+	uint32_t state = entry->state;
+	int error = 0;
+
+	if (command->wr_count || command->sge_count)
+		return refuse_call(call, EOPNOTSUPP,
+				   "requests go through the ring, not the command");
+	/* Earlier doorbells first, so that only this one's requests can be withdrawn. */
+	if (entry->requester.rung)
+		qp_service(qp, false);
+	if (state < IBV_QPS_RTS)
+		error = refuse_call(call, EINVAL, "QP %#x is in %s; sends need RTS", qp->object.id,
+				    qp_state_name(state));
+	else if (!entry->extension)
+		error = verb_fault(call, "post_send", qp->port, qp->object.id);
+	if (error)
+		withdraw_unrung(entry);
+	else
+		qp_service(qp, true);
+	return error;
+}
+
+static int admit(struct call *call)
+{
+	static const char *const verbs[] = {
+		[SOFTHCA_ADMIT_POST_SEND] = "post_send",
+		[SOFTHCA_ADMIT_POST_RECV] = "post_recv",
+		[SOFTHCA_ADMIT_POST_SRQ_RECV] = "post_srq_recv",
+	};
+	const struct softhca_admit_cmd *command = call->in;
+	bool on_srq = command->verb == SOFTHCA_ADMIT_POST_SRQ_RECV;
+
+	if (command->verb >= sizeof(verbs) / sizeof(verbs[0]))
+		return refuse_call(call, EINVAL, "verb %u is unknown", command->verb);
+	call->request->verb = verbs[command->verb];
+	if (object_find(call, on_srq ? OBJECT_SRQ : OBJECT_QP, command->handle, &call->object))
+		return -EINVAL;
+	return call_check_faults(call, 0);
+}
+
+static int explain_refusal(struct call *call)
+{
+	const struct softhca_explain_cmd *command = call->in;
+	char verb[sizeof(command->verb) + 1] = "";
+
+	memcpy(verb, command->verb, sizeof(command->verb));
+	call->request->verb = verb;
+	refuse_call(call, (int)(command->error & INT16_MAX), "%.*s", (int)sizeof(command->reason),
+		    command->reason);
+	call->request->verb = "explain";
+	return 0;
+}
+
+#define PRIVATE_REQUEST(type) .in_size = sizeof(struct type), .full_in_size = sizeof(struct type)
+
+static const struct command commands[] = {
+	{ LEGACY(POST_SEND), "post_send", post_send, REQUEST(post_send), RESPONSE(post_send_resp),
+	  .flags = COMMAND_OWN_FAULTS, ACTS_ON(QP, post_send, qp_handle) },
+	{ SOFTHCA_CMD_ADMIT, "post", admit, PRIVATE_REQUEST(softhca_admit_cmd),
+	  .flags = COMMAND_EXTENSION | COMMAND_OWN_FAULTS },
+	{ SOFTHCA_CMD_EXPLAIN, "explain", explain_refusal, PRIVATE_REQUEST(softhca_explain_cmd),
+	  .flags = COMMAND_EXTENSION | COMMAND_OWN_FAULTS | COMMAND_DESTROYS },
+	{ 0 },
+};
+
+const struct interface post_interface = { commands, NULL };

@@ -1,0 +1,451 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Creating, querying and destroying queue pairs. */
+#include "uverbs/qp.h"
+
+#include "engine/views.h"
+#include "sysfs/sysfs.h"
+#include "uverbs/command.h"
+#include "uverbs/queues.h"
+#include "uverbs/xrc.h"
+
+#include <string.h>
+
+/* What a new queue pair refers to. */
+struct qp_parts {
+	struct object *pd, *xrcd, *send_cq, *recv_cq, *srq;
+	struct event_file *events;
+};
+
+static uint32_t qp_count;
+
+struct qp *qp_of(struct object *object)
+{
+	if (object->kind == OBJECT_XRC_QP)
+		return xrc_held_qp(object);
+	return object->kind == OBJECT_QP ? container_of(object, struct qp, object) : NULL;
+}
+
+bool qp_lock(struct qp *qp)
+{
+	struct qp_entry *entry = qp_entry_of(qp);
+
+	if (!lock_take(&entry->requester.lock))
+		return false;
+	if (lock_take(&entry->responder.lock))
+		return true;
+	lock_release(&entry->requester.lock);
+	return false;
+}
+
+void qp_unlock(struct qp *qp)
+{
+	lock_release(&qp_entry_of(qp)->responder.lock);
+	lock_release(&qp_entry_of(qp)->requester.lock);
+}
+
+/* Returns the index at which the ring goes on. */
+static uint32_t discard_requests(struct softhca_ring *memory, const struct ring *ring)
+{
+	uint32_t index = memory ? memory->producer & ring->index_mask : 0;
+
+	if (memory)
+		memory->consumer = index;
+	return index;
+}
+
+void qp_reset(struct qp *qp)
+{
+	struct qp_entry *entry = qp_entry_of(qp);
+	struct requester *requester = &entry->requester;
+	struct responder *responder = &entry->responder;
+
+	qp_retire_counters(qp);
+	timer_stop(&qp->timer);
+	qp->port = 0;
+	qp->flushed_twice = false;
+	entry->state = IBV_QPS_RESET;
+	entry->drained_srq = false;
+	memset((char *)entry + offsetof(struct qp_entry, port), 0,
+	       offsetof(struct qp_entry, path) + sizeof(entry->path) -
+		       offsetof(struct qp_entry, port));
+
+	requester->rung = false;
+	requester->tail = discard_requests(send_ring(entry), &entry->send_ring);
+	requester->executed = requester->tail;
+	requester->completed = requester->tail;
+	requester->psn = 0;
+	requester->route_generation = 0;
+	requester->attempt = (struct attempt){ 0 };
+
+	responder->queue.head = discard_requests(receive_ring(entry), &responder->queue.ring);
+	responder->queue.known_tail = responder->queue.head;
+	responder->psn = 0;
+	responder->streak = 0;
+	responder->established = false;
+}
+
+static int teardown_qp(struct object *object)
+{
+	struct qp *qp = container_of(object, struct qp, object);
+	struct qp_entry *entry = qp_entry_of(qp);
+
+	if (!qp_lock(qp))
+		return -ERESTART;
+	multicast_detach_all(qp);
+	qp_reset(qp);
+	if (object->context) {
+		arena_free(&object->context->arena, &entry->send_ring);
+		arena_free(&object->context->arena, &entry->responder.queue.ring);
+	}
+	entry->id = 0;
+	entry->events = 0;
+	qp_unlock(qp);
+
+	list_remove(&qp->device_link);
+	object_put(qp->pd);
+	object_put(qp->send_cq);
+	object_put(qp->recv_cq);
+	object_put(qp->srq);
+	if (!--qp_count)
+		sysfs_traffic_possible(false);
+	return 0;
+}
+
+const struct object_type qp_type = { "QP", sizeof(struct qp), teardown_qp };
+
+static int check_type(struct call *call, const struct ib_uverbs_ex_create_qp *command)
+{
+	bool xrc = command->qp_type == IBV_QPT_XRC_SEND || command->qp_type == IBV_QPT_XRC_RECV;
+	bool ordinary = command->qp_type >= IBV_QPT_RC && command->qp_type <= IBV_QPT_UD;
+	bool known =
+		xrc || command->qp_type == IBV_QPT_RAW_PACKET || command->qp_type == IBV_QPT_DRIVER;
+
+	if (!ordinary && !(xrc && call->context->extension))
+		return refuse_call(call, known ? EOPNOTSUPP : EINVAL,
+				   "QPs of type %u are not supported", command->qp_type);
+	if (command->reserved || command->comp_mask & ~IB_UVERBS_CREATE_QP_SUP_COMP_MASK)
+		return refuse_call(call, EINVAL, "comp_mask or a reserved field is set");
+	if (command->create_flags || command->comp_mask)
+		return refuse_call(call, EOPNOTSUPP, "creation flags and RSS are not supported");
+	if (call->driver_in.size)
+		return refuse_call(call, EINVAL, "Soft-RoCE takes no driver data here");
+	return call_need_driver_out(call, sizeof(struct softhca_create_qp_resp));
+}
+
+static int check_capacity(struct call *call, const struct ib_uverbs_ex_create_qp *command)
+{
+	const struct model_limits *limits = &model_of(call->context->device)->limits;
+	bool receives = !command->is_srq && command->qp_type != IBV_QPT_XRC_SEND;
+	const struct {
+		const char *name;
+		uint32_t value, most;
+	} checks[] = {
+		{ "max_send_wr", command->max_send_wr, limits->max_qp_wr },
+		{ "max_send_sge", command->max_send_sge, limits->max_sge },
+		{ "max_inline_data", command->max_inline_data, MAX_INLINE_DATA },
+		{ "max_recv_wr", receives ? command->max_recv_wr : 0, limits->max_qp_wr },
+		{ "max_recv_sge", receives ? command->max_recv_sge : 0, limits->max_sge },
+	};
+
+	for (size_t i = 0; i < sizeof(checks) / sizeof(checks[0]); i++)
+		if (checks[i].value > checks[i].most)
+			return refuse_call(call, EINVAL, "%s is %u; the device allows %u",
+					   checks[i].name, checks[i].value, checks[i].most);
+	return 0;
+}
+
+static int find_parts(struct call *call, const struct ib_uverbs_ex_create_qp *command,
+		      struct qp_parts *parts)
+{
+	if (command->qp_type == IBV_QPT_XRC_RECV)
+		return object_find(call, OBJECT_XRCD, command->pd_handle, &parts->xrcd);
+	if (object_find(call, OBJECT_PD, command->pd_handle, &parts->pd) ||
+	    object_find(call, OBJECT_CQ, command->send_cq_handle, &parts->send_cq))
+		return -EINVAL;
+	if (command->qp_type != IBV_QPT_XRC_SEND &&
+	    (object_find(call, OBJECT_CQ, command->recv_cq_handle, &parts->recv_cq) ||
+	     (command->is_srq && object_find(call, OBJECT_SRQ, command->srq_handle, &parts->srq))))
+		return -EINVAL;
+	if (parts->srq && container_of(parts->srq, struct srq, object)->xrcd)
+		return refuse_call(call, EINVAL, "an XRC SRQ cannot be attached to a QP");
+	return check_capacity(call, command);
+}
+
+static int create_send_queue(struct call *call, struct qp *qp,
+			     const struct ib_uverbs_ex_create_qp *command)
+{
+	struct ring *ring = &qp_entry_of(qp)->send_ring;
+	uint32_t max_sge = command->max_send_sge ? command->max_send_sge : 1;
+	uint32_t room = max_sge * sizeof(struct softhca_sge);
+
+	if (room < command->max_inline_data)
+		room = command->max_inline_data;
+	if (arena_alloc(&call->context->arena, ring, command->max_send_wr,
+			sizeof(struct softhca_send_wqe) + room))
+		return refuse_call(call, ENOMEM, "there is no memory for %u sends",
+				   command->max_send_wr);
+	room = (UINT32_C(1) << ring->log2_slot_size) - sizeof(struct softhca_send_wqe);
+	qp->cap.max_send_wr = ring->index_mask;
+	qp->cap.max_send_sge = max_sge;
+	qp->cap.max_inline_data = room < MAX_INLINE_DATA ? room : MAX_INLINE_DATA;
+	return 0;
+}
+
+/* In the order in which providers map them. */
+static int create_queues(struct call *call, struct qp *qp,
+			 const struct ib_uverbs_ex_create_qp *command)
+{
+	struct receive_queue *queue = &qp_entry_of(qp)->responder.queue;
+
+	if (qp->recv_cq && !qp->srq) {
+		int error = receive_queue_create(call, queue, command->max_recv_wr,
+						 command->max_recv_sge);
+
+		if (error)
+			return error;
+		queue->pd = qp->pd->id;
+		qp->cap.max_recv_wr = queue->ring.index_mask;
+		qp->cap.max_recv_sge = queue->max_sge;
+	}
+	return qp->send_cq ? create_send_queue(call, qp, command) : 0;
+}
+
+static uint32_t id_of(const struct object *object)
+{
+	return object ? object->id : 0;
+}
+
+static void publish(const struct qp *qp, const struct ib_uverbs_ex_create_qp *command,
+		    const struct qp_parts *parts)
+{
+	struct qp_entry *entry = qp_entry_of(qp);
+
+	entry->context = parts->xrcd ? 0 : qp->object.context->id;
+	entry->pd = id_of(qp->pd);
+	entry->xrcd = parts->xrcd ? xrc_domain_id(parts->xrcd) : 0;
+	entry->send_cq = id_of(qp->send_cq);
+	entry->recv_cq = id_of(qp->recv_cq);
+	entry->srq = id_of(qp->srq);
+	entry->type = command->qp_type;
+	entry->max_send_sge = (uint8_t)qp->cap.max_send_sge;
+	entry->max_inline = (uint16_t)qp->cap.max_inline_data;
+	entry->signal_all = command->sq_sig_all;
+	entry->extension = qp->object.context->extension;
+	entry->owner = qp->object.owner;
+	entry->requester.tail = 0;
+	entry->requester.executed = 0;
+	entry->requester.completed = 0;
+	entry->id = qp->object.id;
+}
+
+static void init_qp(struct qp *qp, const struct qp_parts *parts)
+{
+	qp->pd = object_get(parts->pd);
+	qp->send_cq = object_get(parts->send_cq);
+	qp->recv_cq = object_get(parts->recv_cq);
+	qp->srq = object_get(parts->srq);
+	qp->timer.expired = qp_timer_expired;
+	list_init(&qp->holds);
+	list_append(&qp->object.device->qps, &qp->device_link);
+	if (!qp_count++)
+		sysfs_traffic_possible(true);
+}
+
+static int create(struct call *call, const struct ib_uverbs_ex_create_qp *command, int event_fd,
+		  struct ib_uverbs_create_qp_resp *response)
+{
+	struct softhca_create_qp_resp driver;
+	struct qp_parts parts = { 0 };
+	struct qp *qp;
+	int error = check_type(call, command);
+
+	if (!error)
+		error = find_parts(call, command, &parts);
+	if (!error)
+		error = event_file_find(call, EVENTS_ASYNC, event_fd, &parts.events);
+	if (!error)
+		error = object_create(call, OBJECT_QP);
+	if (error)
+		return error;
+	qp = container_of(call->created, struct qp, object);
+	init_qp(qp, &parts);
+	error = create_queues(call, qp, command);
+	if (error)
+		return error;
+	publish(qp, command, &parts);
+	if (parts.xrcd)
+		error = xrc_hold(call, parts.xrcd, qp);
+	if (error)
+		return error;
+	event_source_open(&call->created->async, parts.events, command->user_handle);
+
+	response->qp_handle = object_handle(call->created);
+	response->qpn = qp->object.id;
+	/* The five capacities are laid out alike. */
+	memcpy((char *)response + offsetof(struct ib_uverbs_create_qp_resp, max_send_wr), &qp->cap,
+	       sizeof(qp->cap));
+	driver.rq = ring_mmap_info(&qp_entry_of(qp)->responder.queue.ring);
+	driver.sq = ring_mmap_info(&qp_entry_of(qp)->send_ring);
+	return call_write_driver(call, &driver, sizeof(driver));
+}
+
+/* After its response pointer, the legacy request is the start of the extended one. */
+static int create_qp(struct call *call)
+{
+	struct ib_uverbs_ex_create_qp command = { 0 };
+
+	memcpy(&command, (const char *)call->in + offsetof(struct ib_uverbs_create_qp, user_handle),
+	       offsetof(struct ib_uverbs_ex_create_qp, reserved));
+	return create(call, &command, -1, call->out);
+}
+
+static int create_qp_ex(struct call *call)
+{
+	struct ib_uverbs_ex_create_qp_resp *response = call->out;
+
+	response->response_length = call_response_length(call, sizeof(*response));
+	return create(call, call->in, -1, &response->base);
+}
+
+static int create_qp_method(struct call *call)
+{
+	uint64_t type = attribute_value(call, UVERBS_ATTR_CREATE_QP_TYPE);
+	uint64_t flags = attribute_value(call, UVERBS_ATTR_CREATE_QP_FLAGS);
+	struct ib_uverbs_ex_create_qp command = {
+		.user_handle = attribute_value(call, UVERBS_ATTR_CREATE_QP_USER_HANDLE),
+		.pd_handle = attribute_handle(call, type == IBV_QPT_XRC_RECV ?
+							    UVERBS_ATTR_CREATE_QP_XRCD_HANDLE :
+							    UVERBS_ATTR_CREATE_QP_PD_HANDLE),
+		.send_cq_handle = attribute_handle(call, UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE),
+		.recv_cq_handle = attribute_handle(call, UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE),
+		.srq_handle = attribute_handle(call, UVERBS_ATTR_CREATE_QP_SRQ_HANDLE),
+		.is_srq = call->attributes[UVERBS_ATTR_CREATE_QP_SRQ_HANDLE].wire != NULL,
+		.sq_sig_all = !!(flags & IB_UVERBS_QP_CREATE_SQ_SIG_ALL),
+		.qp_type = type <= UINT8_MAX ? (uint8_t)type : 0,
+		.create_flags = flags & ~(uint64_t)IB_UVERBS_QP_CREATE_SQ_SIG_ALL ||
+				call->attributes[UVERBS_ATTR_CREATE_QP_SOURCE_QPN].wire,
+	};
+	struct ib_uverbs_create_qp_resp response;
+	int error = call_read(
+		call, (char *)&command + offsetof(struct ib_uverbs_ex_create_qp, max_send_wr),
+		sizeof(struct ib_uverbs_qp_cap),
+		attribute_buffer(call, UVERBS_ATTR_CREATE_QP_CAP, false));
+
+	if (!error)
+		error = create(call, &command, attribute_fd(call, UVERBS_ATTR_CREATE_QP_EVENT_FD),
+			       &response);
+	if (!error)
+		error = attribute_write(call, UVERBS_ATTR_CREATE_QP_RESP_CAP,
+					&qp_of(call->created)->cap,
+					sizeof(struct ib_uverbs_qp_cap));
+	if (!error)
+		error = attribute_write(call, UVERBS_ATTR_CREATE_QP_RESP_QP_NUM, &response.qpn,
+					sizeof(response.qpn));
+	return error;
+}
+
+static struct ib_uverbs_qp_dest describe_path(const struct address *path, uint8_t port)
+{
+	struct ib_uverbs_qp_dest dest = {
+		.flow_label = path->flow_label,
+		.dlid = path->dlid,
+		.sgid_index = path->sgid_index,
+		.hop_limit = path->hop_limit,
+		.traffic_class = path->traffic_class,
+		.sl = path->sl,
+		.src_path_bits = path->src_path_bits,
+		.static_rate = path->static_rate,
+		.is_global = path->global,
+		.port_num = port,
+	};
+
+	memcpy(dest.dgid, path->dgid, sizeof(dest.dgid));
+	return dest;
+}
+
+static int query_qp(struct call *call)
+{
+	const struct qp *qp = qp_of(call->object);
+	const struct qp_entry *entry = qp_entry_of(qp);
+	uint8_t state = (uint8_t)entry->state;
+
+	*(struct ib_uverbs_query_qp_resp *)call->out = (struct ib_uverbs_query_qp_resp){
+		.dest = describe_path(&entry->path, entry->log2_mtu ? qp->port : 0),
+		.max_send_wr = qp->cap.max_send_wr,
+		.max_recv_wr = qp->cap.max_recv_wr,
+		.max_send_sge = qp->cap.max_send_sge,
+		.max_recv_sge = qp->cap.max_recv_sge,
+		.max_inline_data = qp->cap.max_inline_data,
+		.qkey = entry->qkey,
+		.rq_psn = entry->responder.psn,
+		.sq_psn = entry->requester.psn,
+		.dest_qp_num = entry->dest_qp_num,
+		.qp_access_flags = entry->access,
+		.pkey_index = entry->pkey_index,
+		.qp_state = state,
+		.cur_qp_state = state,
+		.path_mtu = entry->log2_mtu ? entry->log2_mtu - LOG2_MTU_OF_CODE_0 : 0,
+		.max_rd_atomic = entry->max_rd_atomic,
+		.max_dest_rd_atomic = entry->max_dest_rd_atomic,
+		.min_rnr_timer = entry->min_rnr_timer,
+		.port_num = qp->port,
+		.timeout = entry->timeout,
+		.retry_cnt = entry->retry_cnt,
+		.rnr_retry = entry->rnr_retry,
+		.sq_sig_all = entry->signal_all,
+	};
+	return 0;
+}
+
+static int destroy_qp(struct call *call)
+{
+	const struct qp *qp = qp_of(call->object);
+
+	if (qp->attachments)
+		return refuse_call(call, EBUSY, "QP %#x is still attached to %u multicast group%s",
+				   qp->object.id, qp->attachments, qp->attachments == 1 ? "" : "s");
+	return handle_destroy_with_events(call);
+}
+
+static const struct command commands[] = {
+	{ LEGACY(CREATE_QP), "create_qp", create_qp, REQUEST(create_qp), RESPONSE(create_qp_resp),
+	  .flags = COMMAND_DRIVER_DATA },
+	{ EXTENDED(CREATE_QP), "create_qp", create_qp_ex, REQUEST_FROM(ex_create_qp, comp_mask),
+	  RESPONSE(ex_create_qp_resp), .flags = COMMAND_DRIVER_DATA },
+	{ LEGACY(QUERY_QP), "query_qp", query_qp, REQUEST(query_qp), RESPONSE(query_qp_resp),
+	  ACTS_ON(QP, query_qp, qp_handle) },
+	{ LEGACY(DESTROY_QP), "destroy_qp", destroy_qp, REQUEST(destroy_qp),
+	  RESPONSE(destroy_qp_resp), .flags = COMMAND_DESTROYS,
+	  ACTS_ON(QP, destroy_qp, qp_handle) },
+	{ 0 },
+};
+
+static const struct method methods[] = {
+	{ METHOD(QP, QP_CREATE), "create_qp", create_qp_method, .flags = COMMAND_DRIVER_DATA,
+	  .attributes = {
+		  [UVERBS_ATTR_CREATE_QP_HANDLE] = NEW_OBJECT,
+		  [UVERBS_ATTR_CREATE_QP_XRCD_HANDLE] = OBJECT(OPTIONAL, XRCD),
+		  [UVERBS_ATTR_CREATE_QP_PD_HANDLE] = OBJECT(OPTIONAL, PD),
+		  [UVERBS_ATTR_CREATE_QP_SRQ_HANDLE] = OBJECT(OPTIONAL, SRQ),
+		  [UVERBS_ATTR_CREATE_QP_SEND_CQ_HANDLE] = OBJECT(OPTIONAL, CQ),
+		  [UVERBS_ATTR_CREATE_QP_RECV_CQ_HANDLE] = OBJECT(OPTIONAL, CQ),
+		  [UVERBS_ATTR_CREATE_QP_USER_HANDLE] = IN(MANDATORY, uint64_t),
+		  [UVERBS_ATTR_CREATE_QP_CAP] =
+			  IN_RANGE(MANDATORY, sizeof(struct ib_uverbs_qp_cap), UINT16_MAX),
+		  [UVERBS_ATTR_CREATE_QP_TYPE] = CONSTANT(MANDATORY),
+		  [UVERBS_ATTR_CREATE_QP_FLAGS] = FLAGS(OPTIONAL),
+		  [UVERBS_ATTR_CREATE_QP_SOURCE_QPN] = IN(OPTIONAL, uint32_t),
+		  [UVERBS_ATTR_CREATE_QP_EVENT_FD] = FD(OPTIONAL),
+		  [UVERBS_ATTR_CREATE_QP_RESP_CAP] =
+			  OUT_RANGE(MANDATORY, sizeof(struct ib_uverbs_qp_cap), UINT16_MAX),
+		  [UVERBS_ATTR_CREATE_QP_RESP_QP_NUM] = OUT(MANDATORY, uint32_t),
+	  } },
+	{ METHOD(QP, QP_DESTROY), "destroy_qp", destroy_qp, .flags = COMMAND_DESTROYS,
+	  .attributes = {
+		  [UVERBS_ATTR_DESTROY_QP_HANDLE] = OBJECT(MANDATORY, QP),
+		  [UVERBS_ATTR_DESTROY_QP_RESP] = OUT(MANDATORY, struct ib_uverbs_destroy_qp_resp),
+	  } },
+	{ 0 },
+};
+
+const struct interface qp_interface = { commands, methods };

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Queue pairs, as the supervisor keeps them. */
+#ifndef EMULATOR_UVERBS_QP_H
+#define EMULATOR_UVERBS_QP_H
+
+#include "uverbs/object.h"
+
+#include <rdma/ib_user_ioctl_verbs.h>
+
+/* enum ibv_mtu counts from 1, for 256 bytes. */
+#define LOG2_MTU_OF_CODE_0 7
+
+struct qp {
+	struct object object;
+	struct list device_link;
+	struct object *pd, *send_cq, *recv_cq, *srq;
+	struct ib_uverbs_qp_cap cap;
+	uint8_t port;	      /* 0 until INIT */
+	uint32_t attachments; /* to multicast groups */
+	uint64_t idle_epoch;
+	struct list holds; /* on an XRC target */
+	struct timer timer;
+	uint64_t retry_ns;
+	bool flushed_twice;
+};
+
+static inline struct qp_entry *qp_entry_of(const struct qp *qp)
+{
+	return ENTRY(qps, qp->object.id);
+}
+
+/* qp.c */
+
+/* The queue pair that an object is, or holds. NULL for other kinds. */
+struct qp *qp_of(struct object *object);
+
+/* Takes both of its locks, or neither. */
+bool qp_lock(struct qp *qp);
+void qp_unlock(struct qp *qp);
+
+/* With both locks: empties the queues and forgets all attributes. */
+void qp_reset(struct qp *qp);
+
+/* service.c */
+
+/* Runs its waiting work, passes on its events, and sets its timer. */
+void qp_service(struct qp *qp, bool doorbell);
+void qp_timer_expired(struct timer *timer);
+
+/* Moves it to the error state and flushes it. */
+void qp_fail(struct qp *qp);
+
+/* counters.c: moves its traffic counts to its port and its session. */
+
+void qp_retire_counters(struct qp *qp);
+
+/* multicast.c */
+
+void multicast_detach_all(struct qp *qp);
+
+/* ah.c: checks an address vector, and fills in what the port adds to it. */
+
+int address_resolve(struct call *call, const struct ib_uverbs_ah_attr *attr,
+		    struct address *address);
+
+#endif

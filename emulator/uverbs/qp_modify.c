@@ -1,0 +1,360 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The queue pair state machine, and the attributes that go with each transition. */
+#include "engine/service.h"
+#include "engine/transfer.h"
+#include "engine/views.h"
+#include "uverbs/command.h"
+#include "uverbs/qp.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#define STANDARD_ATTRIBUTES ((IBV_QP_DEST_QPN << 1) - 1U)
+#define MAX_TIMER_CODE 31
+#define MAX_RETRIES 7
+
+/* The table below is RC's. Each other transport lacks some attributes, and UD has its Q_Key. */
+#define REQUESTER (IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
+#define RESPONDER (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+#define RELIABILITY (REQUESTER | RESPONDER | IBV_QP_TIMEOUT)
+#define MIGRATION (IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE)
+#define PATH (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)
+#define RIGHTS (IBV_QP_ACCESS_FLAGS | IBV_QP_QKEY)
+#define TO_INIT (IBV_QP_PKEY_INDEX | IBV_QP_PORT | RIGHTS)
+#define TO_RTS (IBV_QP_CUR_STATE | RIGHTS | MIGRATION | IBV_QP_MIN_RNR_TIMER)
+
+static const struct transition {
+	uint8_t from, to;
+	uint32_t required, optional;
+} transitions[] = {
+	{ IBV_QPS_RESET, IBV_QPS_INIT, TO_INIT, 0 },
+	{ IBV_QPS_INIT, IBV_QPS_INIT, 0, TO_INIT },
+	{ IBV_QPS_INIT, IBV_QPS_RTR, PATH | RESPONDER,
+	  IBV_QP_PKEY_INDEX | RIGHTS | IBV_QP_ALT_PATH },
+	{ IBV_QPS_RTR, IBV_QPS_RTS, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | REQUESTER, TO_RTS },
+	{ IBV_QPS_RTS, IBV_QPS_RTS, 0, TO_RTS },
+	{ IBV_QPS_RTS, IBV_QPS_SQD, 0, IBV_QP_EN_SQD_ASYNC_NOTIFY },
+	{ IBV_QPS_SQD, IBV_QPS_RTS, 0, TO_RTS },
+	{ IBV_QPS_SQD, IBV_QPS_SQD, 0,
+	  IBV_QP_PKEY_INDEX | RIGHTS | IBV_QP_AV | MIGRATION | RELIABILITY },
+	{ IBV_QPS_SQE, IBV_QPS_RTS, 0, IBV_QP_CUR_STATE | RIGHTS },
+};
+
+static uint32_t attributes_lacking(uint32_t type)
+{
+	switch (type) {
+	case IBV_QPT_UD:
+		return RELIABILITY | MIGRATION | PATH | IBV_QP_ACCESS_FLAGS;
+	case IBV_QPT_UC:
+		return IBV_QP_QKEY | RELIABILITY;
+	case IBV_QPT_XRC_SEND:
+		return IBV_QP_QKEY | RESPONDER;
+	case IBV_QPT_XRC_RECV:
+		return IBV_QP_QKEY | REQUESTER;
+	default:
+		return IBV_QP_QKEY;
+	}
+}
+
+/* The kernel lets a program modify both halves of an XRC connection as if they were RC. */
+static uint32_t attributes_ignored(uint32_t type)
+{
+	if (type != IBV_QPT_XRC_SEND && type != IBV_QPT_XRC_RECV)
+		return 0;
+	return attributes_lacking(type) & RELIABILITY;
+}
+
+struct attribute_names {
+	char text[256];
+};
+
+static struct attribute_names names_of(uint32_t mask)
+{
+	static const char *const names[] = {
+		"STATE",
+		"CUR_STATE",
+		"EN_SQD_ASYNC_NOTIFY",
+		"ACCESS_FLAGS",
+		"PKEY_INDEX",
+		"PORT",
+		"QKEY",
+		"AV",
+		"PATH_MTU",
+		"TIMEOUT",
+		"RETRY_CNT",
+		"RNR_RETRY",
+		"RQ_PSN",
+		"MAX_QP_RD_ATOMIC",
+		"ALT_PATH",
+		"MIN_RNR_TIMER",
+		"SQ_PSN",
+		"MAX_DEST_RD_ATOMIC",
+		"PATH_MIG_STATE",
+		"CAP",
+		"DEST_QPN",
+	};
+	struct attribute_names result = { "" };
+
+	for (size_t bit = 0; bit < sizeof(names) / sizeof(names[0]); bit++) {
+		size_t used = strlen(result.text);
+
+		if (mask & 1U << bit)
+			snprintf(result.text + used, sizeof(result.text) - used, "%sIBV_QP_%s",
+				 used ? ", " : "", names[bit]);
+	}
+	return result;
+}
+
+struct change {
+	struct call *call;
+	struct qp *qp;
+	const struct ib_uverbs_modify_qp *command;
+	uint32_t mask, from, to;
+	uint8_t port;
+	struct address path;
+};
+
+#define refuse_change(change, error, format, ...) \
+	refuse_call((change)->call, error, "QP %#x: " format, (change)->qp->object.id, __VA_ARGS__)
+
+static bool find_transition(uint32_t from, uint32_t to, struct transition *found)
+{
+	*found = (struct transition){ 0 };
+	for (size_t i = 0; i < sizeof(transitions) / sizeof(transitions[0]); i++) {
+		if (transitions[i].from == from && transitions[i].to == to) {
+			*found = transitions[i];
+			return true;
+		}
+	}
+	return to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET);
+}
+
+static int check_transition(const struct change *change)
+{
+	uint32_t lacking = attributes_lacking(qp_entry_of(change->qp)->type);
+	const char *from = qp_state_name(change->from);
+	const char *to = qp_state_name(change->to);
+	struct transition transition;
+	uint32_t missing;
+	uint32_t surplus;
+
+	if (!find_transition(change->from, change->to, &transition))
+		return refuse_change(change, EINVAL, "there is no transition from %s to %s", from,
+				     to);
+	missing = transition.required & ~lacking & ~change->mask;
+	surplus = change->mask & ~IBV_QP_STATE &
+		  ~((transition.required | transition.optional) & ~lacking);
+	if (missing)
+		return refuse_change(change, EINVAL, "%s to %s needs %s", from, to,
+				     names_of(missing).text);
+	if (surplus)
+		return refuse_change(change, EINVAL, "%s to %s does not take %s on %s", from, to,
+				     names_of(surplus).text,
+				     qp_type_name(qp_entry_of(change->qp)->type));
+	if (change->mask & IBV_QP_CUR_STATE && change->command->cur_qp_state != change->from)
+		return refuse_change(change, EINVAL, "cur_qp_state is %s, but it is in %s",
+				     qp_state_name(change->command->cur_qp_state), from);
+	if (change->mask & IBV_QP_ALT_PATH || (change->mask & IBV_QP_PATH_MIG_STATE &&
+					       change->command->path_mig_state != IBV_MIG_MIGRATED))
+		return refuse_change(change, EOPNOTSUPP, "%s", "path migration is not supported");
+	return 0;
+}
+
+static int check_ranges(const struct change *change)
+{
+	const struct ib_uverbs_modify_qp *command = change->command;
+	const struct device *device = change->qp->object.device;
+	const struct model_limits *limits = &model_of(device)->limits;
+	uint32_t pkeys = change->port ? model_port_of(device, change->port)->pkey_count : 1;
+	const struct {
+		uint32_t attribute;
+		const char *name;
+		uint32_t value, least, most;
+	} ranges[] = {
+		{ IBV_QP_PKEY_INDEX, "pkey_index", command->pkey_index, 0, pkeys - 1 },
+		{ IBV_QP_PATH_MTU, "path_mtu", command->path_mtu, IBV_MTU_256, IBV_MTU_4096 },
+		{ IBV_QP_TIMEOUT, "timeout", command->timeout, 0, MAX_TIMER_CODE },
+		{ IBV_QP_MIN_RNR_TIMER, "min_rnr_timer", command->min_rnr_timer, 0,
+		  MAX_TIMER_CODE },
+		{ IBV_QP_RETRY_CNT, "retry_cnt", command->retry_cnt, 0, MAX_RETRIES },
+		{ IBV_QP_RNR_RETRY, "rnr_retry", command->rnr_retry, 0, MAX_RETRIES },
+		{ IBV_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", command->max_rd_atomic, 0,
+		  limits->max_qp_init_rd_atom },
+		{ IBV_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", command->max_dest_rd_atomic, 0,
+		  limits->max_qp_rd_atom },
+	};
+
+	for (size_t i = 0; i < sizeof(ranges) / sizeof(ranges[0]); i++)
+		if (change->mask & ranges[i].attribute &&
+		    (ranges[i].value < ranges[i].least || ranges[i].value > ranges[i].most))
+			return refuse_change(change, EINVAL, "%s is %u, and must be from %u to %u",
+					     ranges[i].name, ranges[i].value, ranges[i].least,
+					     ranges[i].most);
+	return 0;
+}
+
+static int check_path(struct change *change)
+{
+	const struct ib_uverbs_qp_dest *dest = &change->command->dest;
+	struct ib_uverbs_ah_attr attr = {
+		.grh = { .flow_label = dest->flow_label,
+			 .sgid_index = dest->sgid_index,
+			 .hop_limit = dest->hop_limit,
+			 .traffic_class = dest->traffic_class },
+		.dlid = dest->dlid,
+		.sl = dest->sl,
+		.src_path_bits = dest->src_path_bits,
+		.static_rate = dest->static_rate,
+		.is_global = dest->is_global,
+		.port_num = dest->port_num,
+	};
+
+	if (dest->port_num != change->port)
+		return refuse_change(change, EINVAL, "ah_attr.port_num is %u, but it is on port %u",
+				     dest->port_num, change->port);
+	memcpy(attr.grh.dgid, dest->dgid, sizeof(attr.grh.dgid));
+	return address_resolve(change->call, &attr, &change->path);
+}
+
+static int check_change(struct change *change)
+{
+	int error = check_transition(change);
+
+	if (!error && change->mask & IBV_QP_PORT)
+		error = call_check_port(change->call, change->port);
+	if (!error)
+		error = check_ranges(change);
+	if (!error && change->mask & IBV_QP_AV)
+		error = check_path(change);
+	return error;
+}
+
+static void set_attributes(const struct change *change, struct qp_entry *entry)
+{
+	const struct ib_uverbs_modify_qp *command = change->command;
+	uint32_t mask = change->mask;
+
+	if (mask & IBV_QP_PORT)
+		entry->port = port_index(change->qp->object.device, change->port);
+	if (mask & IBV_QP_ACCESS_FLAGS)
+		entry->access = command->qp_access_flags;
+	if (mask & IBV_QP_PKEY_INDEX)
+		entry->pkey_index = command->pkey_index;
+	if (mask & IBV_QP_QKEY)
+		entry->qkey = command->qkey;
+	if (mask & IBV_QP_AV)
+		entry->path = change->path;
+	if (mask & IBV_QP_PATH_MTU)
+		entry->log2_mtu = command->path_mtu + LOG2_MTU_OF_CODE_0;
+	if (mask & IBV_QP_TIMEOUT)
+		entry->timeout = command->timeout;
+	if (mask & IBV_QP_RETRY_CNT)
+		entry->retry_cnt = command->retry_cnt;
+	if (mask & IBV_QP_RNR_RETRY)
+		entry->rnr_retry = command->rnr_retry;
+	if (mask & IBV_QP_MIN_RNR_TIMER)
+		entry->min_rnr_timer = command->min_rnr_timer;
+	if (mask & IBV_QP_MAX_QP_RD_ATOMIC)
+		entry->max_rd_atomic = command->max_rd_atomic;
+	if (mask & IBV_QP_MAX_DEST_RD_ATOMIC)
+		entry->max_dest_rd_atomic = command->max_dest_rd_atomic;
+	if (mask & IBV_QP_DEST_QPN)
+		entry->dest_qp_num = command->dest_qp_num & ID_MASK;
+	if (mask & IBV_QP_RQ_PSN)
+		entry->responder.psn = command->rq_psn & PSN_MASK;
+	if (mask & IBV_QP_SQ_PSN)
+		entry->requester.psn = command->sq_psn & PSN_MASK;
+}
+
+static void show_state(struct softhca_ring *ring, uint32_t state)
+{
+	if (ring)
+		ring->qp_state = state;
+}
+
+static void apply(const struct change *change)
+{
+	static uint32_t last_revision;
+	struct qp_entry *entry = qp_entry_of(change->qp);
+
+	set_attributes(change, entry);
+	change->qp->port = change->port;
+	if (change->to == IBV_QPS_RESET)
+		qp_reset(change->qp);
+	entry->state = change->to;
+	entry->revision = ++last_revision;
+	entry->requester.route_generation = 0;
+	show_state(send_ring(entry), change->to);
+	show_state(receive_ring(entry), change->to);
+	/* A request is never half sent, so the queue has drained already. */
+	if (change->mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && change->command->en_sqd_async_notify)
+		qp_raise_event(entry, IBV_EVENT_SQ_DRAINED);
+}
+
+static int check_faults(const struct change *change)
+{
+	uint32_t qp_num = change->qp->object.id;
+	int error = verb_fault(change->call, "modify_qp", change->port, qp_num);
+	char verb[FAULT_VERB_SIZE];
+
+	if (error || !(change->mask & IBV_QP_STATE))
+		return error;
+	snprintf(verb, sizeof(verb), "modify_qp.%s", qp_state_name(change->command->qp_state));
+	for (char *at = verb; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return verb_fault(change->call, verb, change->port, qp_num);
+}
+
+static int modify_qp(struct call *call)
+{
+	const struct ib_uverbs_modify_qp *command = call->in;
+	struct qp *qp = qp_of(call->object);
+	struct change change = {
+		.call = call,
+		.qp = qp,
+		.command = command,
+		.mask = command->attr_mask & ~attributes_ignored(qp_entry_of(qp)->type),
+		.port = command->attr_mask & IBV_QP_PORT ? command->port_num : qp->port,
+	};
+	int error = check_faults(&change);
+
+	if (error)
+		return error;
+	if (change.mask & ~STANDARD_ATTRIBUTES)
+		return refuse_change(&change, EOPNOTSUPP, "attributes %#x are not supported",
+				     change.mask & ~STANDARD_ATTRIBUTES);
+	/* Whatever a failure has left to flush comes first. */
+	if (qp_entry_of(qp)->state >= IBV_QPS_SQE)
+		qp_service(qp, false);
+	if (!qp_lock(qp))
+		return -ERESTART;
+	change.from = qp_entry_of(qp)->state;
+	change.to = change.mask & IBV_QP_STATE ? command->qp_state : change.from;
+	error = check_change(&change);
+	if (!error)
+		apply(&change);
+	qp_unlock(qp);
+	if (!error)
+		qp_service(qp, false);
+	return error;
+}
+
+static int modify_qp_ex(struct call *call)
+{
+	struct ib_uverbs_ex_modify_qp_resp *response = call->out;
+
+	response->response_length = call_response_length(call, sizeof(*response));
+	return modify_qp(call);
+}
+
+static const struct command commands[] = {
+	{ LEGACY(MODIFY_QP), "modify_qp", modify_qp, REQUEST(modify_qp),
+	  .flags = COMMAND_DRIVER_DATA | COMMAND_OWN_FAULTS, ACTS_ON(QP, modify_qp, qp_handle) },
+	{ EXTENDED(MODIFY_QP), "modify_qp", modify_qp_ex, REQUEST_FROM(ex_modify_qp, base),
+	  RESPONSE(ex_modify_qp_resp), .flags = COMMAND_DRIVER_DATA | COMMAND_OWN_FAULTS,
+	  ACTS_ON(QP, modify_qp, qp_handle) },
+	{ 0 },
+};
+
+const struct interface qp_modify_interface = { commands, NULL };

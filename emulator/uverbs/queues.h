@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Completion queues and shared receive queues, as the supervisor keeps them. */
+#ifndef EMULATOR_UVERBS_QUEUES_H
+#define EMULATOR_UVERBS_QUEUES_H
+
+#include "uverbs/object.h"
+
+struct cq {
+	struct object object;
+	struct event_source completions;
+	uint32_t *completions_reported; /* for the command that is destroying it */
+	bool overrun_reported;
+	struct ring old_ring; /* a poller may still be at its lock, so it goes at the next resize */
+};
+
+struct srq {
+	struct object object;
+	struct object *pd;
+	struct object *xrcd, *cq; /* XRC only */
+	uint64_t idle_epoch;
+};
+
+/* Pass on the events that the engine has noted. */
+void cq_service(struct cq *cq);
+void srq_service(struct srq *srq);
+
+/* A receive queue's ring, for a QP or an SRQ. */
+int receive_queue_create(struct call *call, struct receive_queue *queue, uint32_t max_wr,
+			 uint32_t max_sge);
+
+#endif
