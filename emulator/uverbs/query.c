@@ -206,14 +206,18 @@ static int query_port_speed(struct call *call)
 {
 	uint64_t port = attribute_value(call, SOFTHCA_ATTR_PORT_SPEED_PORT);
 	int error = call_check_port(call, port);
+	const struct model_port *model;
 	uint64_t speed;
 
 	if (!error)
 		error = verb_fault(call, "query_port_speed", (uint32_t)port, 0);
 	if (error)
 		return error;
-	speed = model_port_effective_mbps(model_port_of(call->context->device, (uint32_t)port)) /
-		MBPS_PER_SPEED_UNIT;
+	model = model_port_of(call->context->device, (uint32_t)port);
+	/* 0 would say that the port is down. */
+	if (model_port_state(model) != MODEL_PORT_DOWN && !model_port_link_mbps(model))
+		return refuse_call(call, EOPNOTSUPP, "the port's speed code is unknown");
+	speed = model_port_effective_mbps(model) / MBPS_PER_SPEED_UNIT;
 	return attribute_write(call, SOFTHCA_ATTR_PORT_SPEED_RESULT, &speed, sizeof(speed));
 }
 

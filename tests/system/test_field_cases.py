@@ -81,9 +81,8 @@ def test_an_unknown_speed_code(without, code):
         assert "4X ?" in lab.info().stdout
     assert (port["speed"], port["width"], port["state"]) == (None, "4X", "ACTIVE")
     assert (port["best_gid"], port["mtu"], answer["lane_speed"]) == (0, 4096, code)
-    if without:
-        assert (port["effective_mbps"], port["speed_source"]) == (None, None)
-        assert answer["effective"] == {"error": "ENODATA"}
+    assert (port["effective_mbps"], port["speed_source"]) == (None, None)
+    assert answer["effective"] == {"error": "ENODATA"}
 
 
 def test_a_bond_loses_its_members(without):
