@@ -131,7 +131,8 @@ Names, node GUIDs and PCI addresses must be unique; the defaults are.
 
 *counters*
 	Starting values, by the names of the files in the port's counters folder; none leaves a file
-	out. Or false, for no such folder. Or no-pma, for files that read "N/A (no PMA)".
+	out. Or false, for no such folder. Or no-pma, for files that read "N/A (no PMA)". With either,
+	the port has no hw_counters.
 
 ## InfiniBand only
 

@@ -72,10 +72,12 @@ static void list_port_counters(struct listing *listing, const struct model_count
 void list_counters(struct listing *listing, const char *folder, const struct model_port *port,
 		   const struct counter_values *counters)
 {
-	if (port->counters.missing != MODEL_ALL_COUNTERS) {
-		add_folder(listing, "%s/counters", folder);
-		list_port_counters(listing, &port->counters, counters->values);
-	}
+	if (port->counters.missing == MODEL_ALL_COUNTERS)
+		return;
+	add_folder(listing, "%s/counters", folder);
+	list_port_counters(listing, &port->counters, counters->values);
+	if (port->counters.no_pma)
+		return;
 	add_folder(listing, "%s/hw_counters", folder);
 	add_file(listing, "lifespan", "0");
 	for (const struct hw_counter *counter = hw_counters; counter->name; counter++)
