@@ -259,7 +259,7 @@ def test_odd_devices_and_ports_replay(tmp_path, tree):
     named = [warning.split("/class/infiniband/")[1].split(": ")[0] for warning in warnings]
     assert named == ["bad\\x1b[2J\\xff", "from_zero/ports/0", "gone", "stray"]
     devices = replay(tmp_path, text)
-    assert set(devices) == {'a "b": {c}', "softhca1", "from_zero"}
+    assert set(devices) == {'a "b": {c}', "bad_[2J_", "from_zero"}
     assert [port["effective_mbps"] for port in devices["from_zero"]["ports"]] == [0, 200000]
     assert devices['a "b": {c}']["board_id"] is None
     assert port_of(devices['a "b": {c}'])["error_counters"] is None

@@ -70,15 +70,24 @@ static int add_devices(struct capture *capture)
 	return 0;
 }
 
+static int compare_devices(const void *a, const void *b)
+{
+	return strverscmp(((const struct model_device *)a)->name,
+			  ((const struct model_device *)b)->name);
+}
+
 /* Prints nothing that "softhca run" would refuse. */
 static int print_fabric(struct model_fabric *fabric)
 {
 	char *text = NULL, error[FILE_TEXT_SIZE];
 	size_t size = 0;
 	FILE *stream = allocated(open_memstream(&text, &size));
-	int result = model_fabric_complete(fabric) ?: fabric_file_write(stream, fabric);
 	struct model_fabric check;
+	int result;
 
+	/* Some names may have changed, and a capture of the replay must find the same order. */
+	qsort(fabric->devices, fabric->device_count, sizeof(*fabric->devices), compare_devices);
+	result = model_fabric_complete(fabric) ?: fabric_file_write(stream, fabric);
 	if (fclose(stream) && !result)
 		result = -errno;
 	snprintf(error, sizeof(error), "%s", strerror(-result));

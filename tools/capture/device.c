@@ -23,16 +23,22 @@ static bool claim(struct capture *capture, const struct key *key, const struct m
 	return !(*count)++;
 }
 
-static void capture_name(const struct folder *devices, const char *name,
+static void capture_name(struct capture *capture, const struct folder *devices, const char *name,
 			 struct model_device *device)
 {
 	const struct key *key = &device_keys[DEVICE_NAME];
 	const struct model_error silent = { 0 };
 	char text[NAME_MAX + 1];
+	bool changed;
 
 	snprintf(text, sizeof(text), "%s", name);
-	if (make_printable(text, sizeof(device->name)) || key_parse(key, text, device, &silent))
-		warn_of(devices, name, "not a name that a fabric can have; using the default");
+	changed = make_printable(text, sizeof(device->name));
+	if (key_parse(key, text, device, &silent) || !claim(capture, key, device)) {
+		warn_of(devices, name, "not a name that it can have here; using the default");
+		device->name[0] = '\0';
+	} else if (changed) {
+		warn_of(devices, name, "too long, or not printable; using '%s'", text);
+	}
 }
 
 static void capture_guids(struct capture *capture, const struct folder *folder,
@@ -188,7 +194,7 @@ void capture_device(struct capture *capture, const struct folder *devices, const
 	struct source source = { .device = name, .context = capture_open(capture, name) };
 
 	model_device_init(device);
-	capture_name(devices, name, device);
+	capture_name(capture, devices, name, device);
 	capture_guids(capture, &folder, device);
 	capture_texts(&folder, device);
 	capture_pci(capture, &folder, device);
