@@ -22,6 +22,6 @@ set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/softhca.map)
 add_library(softhca_provider MODULE device.c)
 target_link_libraries(softhca_provider PRIVATE softhca_provider_verbs)
 target_link_options(softhca_provider PRIVATE LINKER:--version-script=${version_script}
-                    LINKER:-z,nodelete)
+                    LINKER:-z,nodelete LINKER:--undefined=softhca_provider_extras)
 set_target_properties(softhca_provider PROPERTIES OUTPUT_NAME softhca-rdmav${SOFTHCA_PRIVATE_ABI}
                       LINK_DEPENDS ${version_script} PRIVATE_ABI ${SOFTHCA_PRIVATE_ABI})

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-#include "calc.h"
-
+/* Vector calculations, which libibverbs-ext reaches through <softhca/provider_extras.h>. */
 #include "query.h"
 #include "sq.h"
 
@@ -10,14 +9,21 @@
 
 #define calc_refuse(qp, error, ...) qp_refuse(qp, "post_calc", error, __VA_ARGS__)
 
-int softhca_load_calc_caps(struct ibv_context *context)
+/* Not when the device opens, where it would use up a fault meant for the program's own query. */
+static int load_calc_caps(struct softhca_context *context)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	struct softhca_query_device_resp resp;
-	int error = softhca_query_device_private(context, &resp);
+	int error = softhca_query_device_private(&context->verbs.context, &resp);
 
-	if (!error && resp.response_length >= sizeof(resp))
-		to_context(context)->calc = resp.calc;
-	return error;
+	if (error)
+		return error;
+	pthread_mutex_lock(&lock);
+	if (!context->calc_loaded && resp.response_length >= sizeof(resp))
+		context->calc = resp.calc;
+	context->calc_loaded = true;
+	pthread_mutex_unlock(&lock);
+	return 0;
 }
 
 static int check_carrier(struct softhca_qp *qp, const struct ibv_send_wr *wr)
@@ -91,9 +97,12 @@ static int post_calc(struct ibv_qp *ibv, const struct ibv_send_wr *wr,
 		     const struct softhca_calc_request *calc)
 {
 	struct softhca_qp *qp = to_qp(ibv);
-	int error;
+	struct softhca_context *context = to_context(ibv->context);
+	int error = context->calc_loaded ? 0 : load_calc_caps(context);
 
-	if (!to_context(ibv->context)->calc.max_vector_count)
+	if (error)
+		return error;
+	if (!context->calc.max_vector_count)
 		return calc_refuse(qp, EOPNOTSUPP, "%s has no CALC", ibv->context->device->name);
 	for (error = sq_begin(qp); !error && wr; wr = wr->next) {
 		error = fill_calc(qp, wr, calc);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Opens a device, negotiates the extension, and hands libibverbs the verbs. */
 #include "ah.h"
-#include "calc.h"
 #include "command.h"
 #include "cq.h"
 #include "mr.h"
@@ -132,7 +131,7 @@ static int enable_extension(struct softhca_context *context, const struct softhc
 	context->status_size = page->size;
 	context->extension = true;
 	verbs_set_ops(&context->verbs, &extension_ops);
-	return softhca_load_calc_caps(ibv);
+	return 0;
 }
 
 static int open_context(struct softhca_context *context)

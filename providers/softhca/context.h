@@ -21,6 +21,7 @@ struct softhca_context {
 	size_t status_size;
 	bool extension;
 	bool use_ioctl;
+	_Atomic bool calc_loaded;
 	struct softhca_calc_caps calc; /* all zero without CALC */
 	struct verbs_context verbs;
 };
