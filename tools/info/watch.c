@@ -201,13 +201,12 @@ static void wait_for_events(struct watcher *watcher)
 	poll(fds, 2 * watcher->device_count, RESCAN_INTERVAL_MS);
 	for (size_t i = watcher->device_count; i--;) {
 		struct watched_device *device = &watcher->devices[i];
-		bool present;
 
 		if (!fds[2 * i].revents && !fds[2 * i + 1].revents)
 			continue;
-		present = take_events(watcher, device) && !(fds[2 * i].revents & ~POLLIN);
-		take_speed_changes(watcher, device);
-		if (!present)
+		if (take_events(watcher, device) && !(fds[2 * i].revents & ~POLLIN))
+			take_speed_changes(watcher, device);
+		else
 			drop_device(watcher, device);
 	}
 	free(fds);
