@@ -5,7 +5,6 @@
 #include "engine/engine.h"
 #include "shim/connection.h"
 #include "shim/environment.h"
-#include "shim/next.h"
 #include "shim/raw.h"
 
 #include <fcntl.h>
@@ -108,16 +107,11 @@ static int64_t finish(const struct exchange *exchange, int64_t result)
 	return error ? error : result;
 }
 
-/* Through libc, so that a thread can be cancelled here as it can in write(). */
 static int wait_until_readable(int fd)
 {
-	int saved_errno = errno;
-	char byte;
-	ssize_t got = NEXT(recv)(fd, &byte, 1, MSG_PEEK);
-	int error = got < 0 ? errno : 0;
+	long size = raw_receive(fd, &(struct msghdr){ 0 }, MSG_PEEK);
 
-	errno = saved_errno;
-	return !got || error == ECONNRESET ? -EIO : -error;
+	return size < 0 ? (int)size : 0;
 }
 
 static int name_fd(struct control_call *call, int fd)

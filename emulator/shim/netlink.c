@@ -2,7 +2,6 @@
 #include "shim/netlink.h"
 
 #include "shim/file.h"
-#include "shim/next.h"
 #include "shim/raw.h"
 
 #include <fcntl.h>
@@ -267,20 +266,14 @@ static void address_replies(const struct msghdr *message, size_t size, uint32_t 
 ssize_t netlink_receive(int fd, struct msghdr *message, int flags)
 {
 	struct msghdr own = { 0 };
-	int saved_errno = errno;
 	ssize_t size = raw_copy(&own, message, sizeof(own));
 
 	if (size)
 		return size;
 	own = (struct msghdr){ .msg_iov = own.msg_iov, .msg_iovlen = own.msg_iovlen };
-	size = NEXT(recvmsg)(fd, &own, flags);
-	if (size < 0)
-		size = errno == ECONNRESET ? -EIO : -errno;
-	errno = saved_errno;
+	size = raw_receive(fd, &own, flags);
 	if (size < 0)
 		return size;
-	if (!size && !(own.msg_flags & MSG_TRUNC))
-		return -EIO;
 
 	address_replies(&own, size, state_of(fd).port);
 	message->msg_flags = own.msg_flags & ~MSG_EOR;

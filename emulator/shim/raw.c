@@ -2,6 +2,7 @@
 #include "shim/raw.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -46,6 +47,19 @@ long raw_fd_name(int fd, char *name, size_t size)
 	if (length >= 0)
 		name[length] = '\0';
 	return length;
+}
+
+/* Not through the next preload: it never saw the socket made, and librspreload then crashes. */
+long raw_receive(int fd, struct msghdr *message, int flags)
+{
+	long size;
+	int type;
+
+	/* NOLINTNEXTLINE(cert-pos47-c): around one system call, as libc itself does it. */
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+	size = RAW(SYS_recvmsg, fd, message, flags);
+	pthread_setcanceltype(type, NULL);
+	return size == -ECONNRESET || (!size && !(message->msg_flags & MSG_TRUNC)) ? -EIO : size;
 }
 
 void *raw_allocate(size_t size)

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -52,6 +53,12 @@ struct file_identity raw_identity(int fd);
 
 /* The kernel's name for what fd, or AT_FDCWD, refers to. Returns its length. */
 long raw_fd_name(int fd, char *name, size_t size);
+
+/*
+ * recvmsg() on one of the supervisor's sockets, where its end is -EIO. This one alone is a
+ * cancellation point, as the call that it waits for would be.
+ */
+long raw_receive(int fd, struct msghdr *message, int flags);
 
 /* Zeroed memory without malloc(), or NULL. */
 void *raw_allocate(size_t size);
