@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# tests/system/test_shim.py starts each of these on a fabric.
+add_library(shim_test_support STATIC support.c)
+target_link_libraries(shim_test_support PUBLIC test_rig PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
+
+foreach(name bereaved children commands crowd files forks interfaces listings netlink paths
+             scribbler)
+  softhca_test_program(shim_${name} SOURCES ${name}.c LIBRARIES shim_test_support)
+endforeach()
