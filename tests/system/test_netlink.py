@@ -3,6 +3,7 @@
 
 import errno
 import os
+import re
 
 import netlink as nl
 import pytest
@@ -171,7 +172,7 @@ def test_resources_are_listed_with_their_process_until_it_ends(fabric):
             second: ("RC", "RTS", first),
             **dict.fromkeys(objects["on_srq"], ("UD", "RESET", None)),
         }
-        ranges = [part.split("-") for part in srq["lqpn"].split(",")]
+        ranges = [re.findall(r"\d+", part) for part in str(srq["lqpn"]).split(",")]
         attached = [n for ends in ranges for n in range(int(ends[0]), int(ends[-1]) + 1)]
         assert attached == sorted(objects["on_srq"])
 
