@@ -33,6 +33,7 @@ struct fd_entry {
 		uint32_t device; /* N of uverbsN */
 		struct netlink_state netlink;
 		struct listing *listing;
+		bool rewound; /* FD_NEAR: by lseek(), and not read since */
 	};
 };
 

@@ -111,23 +111,30 @@ static OUT_OF_LINE ssize_t read_emulated(int fd, const struct iovec *parts, int 
 	return libc_result(fd_kind(fd) == FD_NETLINK ? netlink_receive(fd, &message, 0) : -EINVAL);
 }
 
+static inline enum fd_kind kind_to_read(int fd)
+{
+	if (fd_kind(fd) == FD_NEAR)
+		attribute_before_read(fd);
+	return emulated_kind(fd);
+}
+
 ssize_t read(int fd, void *buffer, size_t size)
 {
-	if (emulated_kind(fd) == FD_PLAIN)
+	if (kind_to_read(fd) == FD_PLAIN)
 		return NEXT(read)(fd, buffer, size);
 	return read_emulated(fd, &(struct iovec){ buffer, size }, 1);
 }
 
 HOOK(ssize_t, __read_chk, (int fd, void *buffer, size_t size, size_t room))
 {
-	if (size > room || emulated_kind(fd) == FD_PLAIN)
+	if (size > room || kind_to_read(fd) == FD_PLAIN)
 		return NEXT(__read_chk)(fd, buffer, size, room);
 	return read_emulated(fd, &(struct iovec){ buffer, size }, 1);
 }
 
 ssize_t readv(int fd, const struct iovec *parts, int count)
 {
-	if (emulated_kind(fd) == FD_PLAIN)
+	if (kind_to_read(fd) == FD_PLAIN)
 		return NEXT(readv)(fd, parts, count);
 	return read_emulated(fd, parts, count);
 }

@@ -133,12 +133,27 @@ static OUT_OF_LINE void reopen_attribute(int fd)
 	RAW(SYS_close, fresh);
 }
 
-#define REREAD_HOOK(type, name, parameters, arguments, from_start) \
-	HOOK(type, name, parameters)                               \
-	{                                                          \
-		if (fd_kind(fd) == FD_NEAR && (from_start))        \
-			reopen_attribute(fd);                      \
-		return NEXT(name) arguments;                       \
+/* Some programs rewind just after a read, long before the next one. */
+void attribute_before_read(int fd)
+{
+	if (!fd_entry(fd)->rewound)
+		return;
+	fd_entry(fd)->rewound = false;
+	if (RAW(SYS_lseek, fd, 0, SEEK_CUR) == 0)
+		reopen_attribute(fd);
+}
+
+static void note_rewind(int fd)
+{
+	fd_entry(fd)->rewound = true;
+}
+
+#define REREAD_HOOK(type, name, parameters, arguments, from_start, action) \
+	HOOK(type, name, parameters)                                       \
+	{                                                                  \
+		if (fd_kind(fd) == FD_NEAR && (from_start))                \
+			action(fd);                                        \
+		return NEXT(name) arguments;                               \
 	}
 
 #define OPEN_HOOK(name, dirfd, parameters, arguments)               \
@@ -256,12 +271,12 @@ PATH_HOOK(int, posix_spawn_file_actions_addopen,
 
 #define REREAD_FAMILY(bits)                                                                        \
 	REREAD_HOOK(off_t, lseek##bits, (int fd, off_t offset, int whence), (fd, offset, whence),  \
-		    !offset && whence == SEEK_SET)                                                 \
+		    !offset && whence == SEEK_SET, note_rewind)                                    \
 	REREAD_HOOK(ssize_t, pread##bits, (int fd, void *buffer, size_t size, off_t offset),       \
-		    (fd, buffer, size, offset), !offset)                                           \
+		    (fd, buffer, size, offset), !offset, reopen_attribute)                         \
 	REREAD_HOOK(ssize_t, __pread##bits##_chk,                                                  \
 		    (int fd, void *buffer, size_t size, off_t offset, size_t room),                \
-		    (fd, buffer, size, offset, room), !offset)
+		    (fd, buffer, size, offset, room), !offset, reopen_attribute)
 
 REREAD_FAMILY()
 REREAD_FAMILY(64)
