@@ -46,10 +46,13 @@ def test_data_is_counted_in_words_as_soon_as_it_has_gone(fabric):
 
 def test_each_end_of_a_transfer_counts_its_own_direction(fabric):
     command = ("ib_write_bw", "-F", "-s", SIZE, "-n", 100)
-    fabric.pair(*command, server=("-d", "softhca0"), client=("-d", "softhca1"))
+    watched = ("-d", "softhca1", "-W", "counters/port_xmit_data")
+    _, client = fabric.pair(*command, server=("-d", "softhca0"), client=watched)
     target, source = counters(fabric), counters(fabric, "softhca1")
     assert source["port_xmit_data"] == target["port_rcv_data"] >= 100 * SIZE // 4
     assert target.get("port_xmit_data", 0) < SIZE
+    # perftest keeps the file open, and reads it again from the start.
+    assert f"port_xmit_data={source['port_xmit_data']}" in client.stdout
     assert (target["rx_write_requests"], source.get("rx_write_requests")) == (100, None)
 
 
