@@ -70,7 +70,8 @@ Names, node GUIDs and PCI addresses must be unique; the defaults are.
 *pcie*
 	The PCIe link: *speed* and *max_speed* in GT/s (or gen1 to gen7), *width* and *max_width* in
 	lanes. Of each pair, one defaults to the other. The default link is faster than any of the
-	device's ports. The link is only reported; it slows nothing down.
+	device's ports. The link is only reported; it slows nothing down. With none it is unknown,
+	as on a virtual function.
 
 *cap_flags*
 	The capability mask, as a number or a list of the names that *softhca info* shows. It

@@ -206,6 +206,8 @@ static void complete_pci(struct model_device *device)
 
 	pci->vendor = vendor_to_pci(device->vendor_id);
 	pci->device = device->vendor_part_id;
+	if (pci->no_link)
+		return;
 	if (!pci->link_mts)
 		pci->link_mts = pci->max_link_mts ?: fast ? 128000 : 64000;
 	if (!pci->link_width)

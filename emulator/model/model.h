@@ -157,6 +157,7 @@ struct model_pci {
 	char address[16]; /* "0000:17:00.0" */
 	uint16_t vendor, device;
 	int numa_node;
+	bool no_link; /* as on a virtual function; the speeds and widths are then 0 */
 	uint32_t link_mts, max_link_mts; /* megatransfers a second */
 	uint32_t link_width, max_link_width;
 };

@@ -156,6 +156,9 @@ static void vary_pci(struct model_pci *pci)
 	if (sometimes())
 		snprintf(pci->address, sizeof(pci->address), "%04x:17:00.0", ++serial & 0x7f);
 	pci->numa_node = (int)below(4) - 1;
+	pci->no_link = !below(8);
+	if (pci->no_link)
+		return;
 	pci->link_mts = ONE_OF(speeds);
 	pci->link_width = ONE_OF(widths);
 	pci->max_link_mts = sometimes() ? 64000 : 0;

@@ -98,6 +98,7 @@ static void assert_same_device(const struct model_device *a, const struct model_
 	SAME(cap_flags);
 	SAME_TEXT(pci.address);
 	SAME(pci.numa_node);
+	SAME(pci.no_link);
 	SAME(pci.link_mts);
 	SAME(pci.max_link_mts);
 	SAME(pci.link_width);

@@ -58,6 +58,7 @@ static void pci(void **state)
 	assert_int_equal(function->link_width, 4);
 	assert_int_equal(function->max_link_mts, 16000);
 	assert_int_equal(function->max_link_width, 16);
+	assert_int_equal(fabric.devices[1].pci.link_mts, 0);
 }
 
 static void limits_and_calc(void **state)

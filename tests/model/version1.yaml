@@ -86,6 +86,7 @@ devices:
         counters: no-pma
   - name: softhca1
     board_id: none
+    pcie: none
     calc: false
     ports:
       - link_layer: ethernet

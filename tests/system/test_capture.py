@@ -33,6 +33,7 @@ def replay(tmp_path, text):
         '"$0" capture >live && "$0" capture --sysfs "$SOFTHCA_SYSFS" >saved && "$0" info --json'
     )
     result = softhca("run", "-f", path, "sh", "-c", script, SOFTHCA, cwd=tmp_path)
+    assert [line for line in result.stderr.splitlines() if "/counters: " not in line] == []
     assert (tmp_path / "live").read_text() == text
     assert (tmp_path / "saved").read_text() == text
     return {device["name"]: device for device in json.loads(result.stdout)["devices"]}
@@ -68,6 +69,7 @@ DETAILS = {
         ("mlx4_0", "node_guid", "0002:c903:00f9:bfa0"),
         ("mlx4_0", "pci", "0000:82:00.0"),
         ("mlx4_0", "numa_node", 1),
+        ("mlx4_0", "pcie", None),
         ("mlx4_0", "port.cap_flags", "0x2514868"),
         ("mlx4_0", "port.lid", 0x3A4),
     ],
@@ -199,7 +201,7 @@ ODDITIES = [
     ("board_id", unreadable, "board_id", "none"),
     ("hw_rev", "rev B", "hw_ver", None),
     ("device/numa_node", "far", "numa_node", None),
-    ("device/current_link_speed", "Unknown", "pcie", None),
+    ("device/current_link_speed", "fast", "pcie", "none"),
     ("device/max_link_width", "4", "pcie", {"speed": 32, "width": 16}),
     ("ports", remove, "state", "down"),
     ("ports/1/rate", "invalid", "speed", "EDR"),

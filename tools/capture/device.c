@@ -102,19 +102,18 @@ static bool find_pci_address(const struct folder *function, struct model_device 
 
 static void capture_pcie_link(const struct folder *function, struct model_pci *pci)
 {
-	static const char *const files[][2] = {
-		{ "current_link_speed", "speed" },
-		{ "current_link_width", "width" },
-		{ "max_link_speed", "max_speed" },
-		{ "max_link_width", "max_width" },
-	};
+	static const char speed_file[] = "current_link_speed";
+	char speed[FILE_TEXT_SIZE];
 
-	/* A virtual function has no link of its own, and shows "Unknown" and a width of 0. */
-	for (size_t i = 0; i < sizeof(files) / sizeof(files[0]); i++)
-		if (!read_key(function, files[i][0], OPTIONAL, key_find(pcie_keys, files[i][1]),
-			      pci) &&
-		    !i)
-			return;
+	/* A virtual function has no link of its own, and shows "Unknown". */
+	softhca_sysfs_read(speed, sizeof(speed), function->path, "%s", speed_file);
+	pci->no_link = strstr(speed, "Unknown") ||
+		       !read_key(function, speed_file, OPTIONAL, key_find(pcie_keys, "speed"), pci);
+	if (pci->no_link)
+		return;
+	read_key(function, "current_link_width", OPTIONAL, key_find(pcie_keys, "width"), pci);
+	read_key(function, "max_link_speed", OPTIONAL, key_find(pcie_keys, "max_speed"), pci);
+	read_key(function, "max_link_width", OPTIONAL, key_find(pcie_keys, "max_width"), pci);
 	if (pci->max_link_mts && pci->link_mts > pci->max_link_mts) {
 		warn_of(function, "max_link_speed", "below the current speed; using that");
 		pci->max_link_mts = 0;

@@ -77,7 +77,7 @@ bool read_key(const struct folder *folder, const char *file, enum presence prese
 		return false;
 	if (!key_parse(key, text, target, &error))
 		return true;
-	warn_of(folder, file, "can't use " MODEL_QUOTE "; %s", text, use_default);
+	warn_of(folder, file, "can't use " MODEL_QUOTE "; leaving it out", text);
 	return false;
 }
 

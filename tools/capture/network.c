@@ -188,8 +188,7 @@ static void capture_mtu(const struct folder *netdev, struct model_port *port)
 }
 
 /* A tree may have been saved without class/net. The GIDs then still name the netdev. */
-static void capture_unseen_netdev(struct capture *capture, const struct source *source,
-				  struct model_port *port)
+static void capture_unseen_netdev(struct capture *capture, struct model_port *port)
 {
 	const struct folder net = subfolder(capture->root, "class/net");
 
@@ -203,10 +202,6 @@ static void capture_unseen_netdev(struct capture *capture, const struct source *
 		*use_of(capture, name) = PLAIN;
 		return;
 	}
-	/* Without a table or its attributes, that was the oddity, and it has had its warning. */
-	if (softhca_sysfs_exists(source->folder.path, "gids") &&
-	    softhca_sysfs_exists(source->folder.path, "gid_attrs"))
-		warn_of(&source->folder, "gid_attrs/ndevs", "names no netdev; using none");
 }
 
 void capture_netdev(struct capture *capture, const struct source *source, struct model_port *port)
@@ -219,7 +214,7 @@ void capture_netdev(struct capture *capture, const struct source *source, struct
 	port->given |= MODEL_GIVEN_NETDEV;
 	if (softhca_port_netdev(capture->root, source->device, source->port, &netdev) ||
 	    !is_netdev_name(netdev.name)) {
-		capture_unseen_netdev(capture, source, port);
+		capture_unseen_netdev(capture, port);
 		return;
 	}
 	folder = subfolder(net.path, "%s", netdev.name);

@@ -28,8 +28,12 @@ static int check_unique(struct reader *reader, const struct entry *entries, size
 
 static int read_pcie(struct reader *reader, const struct entry *mapping, struct model_pci *pci)
 {
+	const char *text = mapping->value ? node_text(&reader->document, mapping->value) : NULL;
 	struct entry entries[MAX_KEYS];
 
+	pci->no_link = text && model_is_none(text);
+	if (pci->no_link)
+		return 0;
 	if (reader_mapping(reader, mapping, pcie_keys, entries, pci))
 		return -EINVAL;
 	if (pci->max_link_mts && pci->link_mts > pci->max_link_mts)

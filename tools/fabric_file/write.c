@@ -298,6 +298,19 @@ static void put_port(struct writer *writer, const struct model_device *device, u
 	end_mapping(writer);
 }
 
+static void put_pcie(struct writer *writer, const struct model_pci *pci,
+		     const struct model_pci *usual)
+{
+	const char *name = device_keys[DEVICE_PCIE].name;
+
+	if (pci->no_link) {
+		put(writer, "%s", name);
+		put(writer, "none");
+	} else {
+		put_group(writer, name, pcie_keys, pci, usual, ONE_LINE);
+	}
+}
+
 static void put_calc(struct writer *writer, const struct model_calc *calc,
 		     const struct model_calc *usual)
 {
@@ -345,8 +358,7 @@ static void put_device(struct writer *writer, const struct model_device *device,
 
 	begin_mapping(writer, NULL, BLOCK);
 	put_scalars(writer, device_keys, device, &usual, 0);
-	put_group(writer, device_keys[DEVICE_PCIE].name, pcie_keys, &device->pci, &usual.pci,
-		  ONE_LINE);
+	put_pcie(writer, &device->pci, &usual.pci);
 	if (device->cap_flags != usual.cap_flags) {
 		put(writer, "%s", device_keys[DEVICE_CAP_FLAGS].name);
 		put(writer, "0x%08" PRIx64, device->cap_flags);
