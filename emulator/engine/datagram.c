@@ -36,10 +36,36 @@ static uint16_t ipv4_checksum(const struct iphdr *header)
 	return (uint16_t) ~(sum + (sum >> 16));
 }
 
+static bool is_over_ipv4(const struct address *address)
+{
+	static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
+
+	return address->sgid_type == MODEL_GID_ROCE_V2 &&
+	       !memcmp(address->sgid, ipv4_prefix, sizeof(ipv4_prefix));
+}
+
+/*
+ * RoCE carries no service level. ConnectX adapters put the packet's type in its place in the
+ * completion, and programs rely on that to tell an IPv4 header from a GRH.
+ */
+static uint8_t completion_sl(const struct address *address)
+{
+	enum {
+		TYPE_GRH = 0,
+		TYPE_IPV6 = 1,
+		TYPE_IPV4 = 2,
+		TYPE_UDP = 8
+	};
+
+	if (address->sgid_type == MODEL_GID_ROCE_V2)
+		return TYPE_UDP | (is_over_ipv4(address) ? TYPE_IPV4 : TYPE_IPV6);
+	return port_entry(address->port)->ethernet ? TYPE_GRH : address->sl;
+}
+
 /* Over IPv4, the second half of the GRH's place holds the IP header. */
 static void build_header(struct datagram *datagram, uint32_t length)
 {
-	static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
+	const size_t prefix = sizeof(struct in6_addr) - sizeof(struct in_addr);
 	const struct address *address = &datagram->address;
 	bool over_udp = address->sgid_type == MODEL_GID_ROCE_V2;
 	struct iphdr *ipv4 = &datagram->header.ipv4;
@@ -47,7 +73,7 @@ static void build_header(struct datagram *datagram, uint32_t length)
 
 	length = (length + 3) / 4 * 4 + BTH_DETH_ICRC_SIZE + (over_udp ? UDP_HEADER_SIZE : 0);
 	memset(&datagram->header, 0, sizeof(datagram->header));
-	if (over_udp && !memcmp(address->sgid, ipv4_prefix, sizeof(ipv4_prefix))) {
+	if (is_over_ipv4(address)) {
 		ipv4->version = 4;
 		ipv4->ihl = sizeof(*ipv4) / 4;
 		ipv4->tos = address->traffic_class;
@@ -55,8 +81,8 @@ static void build_header(struct datagram *datagram, uint32_t length)
 		ipv4->frag_off = htons(IP_DF);
 		ipv4->ttl = address->hop_limit;
 		ipv4->protocol = IPPROTO_UDP;
-		memcpy(&ipv4->saddr, address->sgid + sizeof(ipv4_prefix), sizeof(ipv4->saddr));
-		memcpy(&ipv4->daddr, address->dgid + sizeof(ipv4_prefix), sizeof(ipv4->daddr));
+		memcpy(&ipv4->saddr, address->sgid + prefix, sizeof(ipv4->saddr));
+		memcpy(&ipv4->daddr, address->dgid + prefix, sizeof(ipv4->daddr));
 		ipv4->check = ipv4_checksum(ipv4);
 		return;
 	}
@@ -158,7 +184,7 @@ static enum outcome deliver_to(struct transfer *transfer, const struct datagram 
 		.wc_flags = address->global ? IBV_WC_GRH : 0,
 		.slid = (uint16_t)(load_relaxed(&port_entry(address->port)->lid) |
 				   address->src_path_bits),
-		.sl = address->sl,
+		.sl = completion_sl(address),
 	};
 	enum outcome outcome;
 
