@@ -197,9 +197,7 @@ static int find_channel(struct request *request, int fd, struct cm_channel **cha
 	int error = request_identify_fd(request, fd, &identity);
 
 	if (error)
-		return error;
-	if (!identity.device && !identity.inode)
-		return refuse(request, ENOENT, "descriptor %d is not open", fd);
+		return error == -EBADF ? -ENOENT : error;
 
 	struct file *file = file_find(&identity);
 

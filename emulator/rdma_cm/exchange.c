@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "rdma_cm/exchange.h"
 
-#include "engine/clock.h"
 #include "rdma_cm/channel.h"
 #include "rdma_cm/receive.h"
 
 #include <string.h>
 
-/* The kernel sends a message 16 times, 4 s apart; 65 s apart once the peer has acknowledged it. */
-#define ANSWER_TIMEOUT_NS (16 * (4096 * NS_PER_MS))
-#define ACKNOWLEDGED_TIMEOUT_NS (16 * ANSWER_TIMEOUT_NS)
-/* A link that stays down is given up on after the first of those waits. */
-#define LINK_TIMEOUT_NS (ANSWER_TIMEOUT_NS / 16)
-#define RESEND_NS (50 * NS_PER_MS)
+/* A peer that has acknowledged a message gets 65 s for each of the 16 tries. */
+#define ACKNOWLEDGED_TIMEOUT_NS (16 * CM_ANSWER_TIMEOUT_NS)
+#define RESEND_NS (25 * NS_PER_MS)
 #define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
 
 static bool awaits_answer(const struct cm_id *id)
@@ -28,7 +24,7 @@ static uint64_t phase_duration(const struct cm_id *id)
 	if (id->exchange.phase == CM_PHASE_TIMEWAIT)
 		return ACK_TIMEOUT_UNIT_NS << cm_route_ack_timeout(&id->route);
 	if (id->exchange.phase == CM_PHASE_DISCONNECT_SENT || cm_id_is_datagram(id))
-		return ANSWER_TIMEOUT_NS;
+		return CM_ANSWER_TIMEOUT_NS;
 	return ACKNOWLEDGED_TIMEOUT_NS;
 }
 
@@ -83,13 +79,13 @@ static void transmit(struct cm_id *id, bool last_try)
 	/* Its delivery may bring an answer at once, which finds the outbox empty. */
 	exchange->outbox.kind = CM_MESSAGE_NONE;
 
-	struct cm_obstacle obstacle = cm_deliver(id, &message);
 	uint64_t now = clock_ns();
+	uint64_t waited = now - exchange->sent_at;
+	struct cm_obstacle obstacle = cm_deliver(id, &message, waited);
 
 	if (!obstacle.reason)
 		return;
-	if (last_try ||
-	    now - exchange->sent_at >= (obstacle.busy ? ANSWER_TIMEOUT_NS : LINK_TIMEOUT_NS)) {
+	if (last_try || waited >= obstacle.patience_ns) {
 		give_up(id, obstacle.reason);
 		give_up(exchange->peer, obstacle.reason);
 		return;

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * The messages that two ids exchange, after InfiniBand's communication management. A message is
- * handed over at once, unless a link is down or a listener's backlog is full.
+ * handed over at once, unless a link is down or no listener can take it yet.
  */
 #ifndef EMULATOR_RDMA_CM_EXCHANGE_H
 #define EMULATOR_RDMA_CM_EXCHANGE_H
 
+#include "engine/clock.h"
 #include "rdma_cm/abi.h"
 #include "supervisor/loop.h"
+
+/* The kernel sends a message 16 times, 4 s apart. */
+#define CM_ANSWER_TIMEOUT_NS (16 * (4096 * NS_PER_MS))
 
 struct cm_id;
 struct request;

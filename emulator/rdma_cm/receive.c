@@ -8,8 +8,19 @@
 #include <endian.h>
 #include <string.h>
 
+/* A link that stays down is given up on after the first of the kernel's waits. */
+#define LINK_PATIENCE_NS (CM_ANSWER_TIMEOUT_NS / 16)
+/*
+ * On hardware, a server that calls rdma_listen() as its client starts to resolve the address wins
+ * by milliseconds. Here the scheduler decides, so a request gives the listener time to appear.
+ */
+#define LISTENER_PATIENCE_NS (250 * NS_PER_MS)
+
 static const struct cm_obstacle arrived;
-static const struct cm_obstacle link_down = { .reason = "a port on the way is not active" };
+static const struct cm_obstacle link_down = { "a port on the way is not active", LINK_PATIENCE_NS };
+static const struct cm_obstacle no_listener_yet = { "nothing listens", LISTENER_PATIENCE_NS };
+static const struct cm_obstacle backlog_full = { "the listener's backlog is full",
+						 CM_ANSWER_TIMEOUT_NS };
 
 static bool link_is_up(const struct cm_route *route)
 {
@@ -144,7 +155,8 @@ static bool announce(struct cm_id *listener, struct cm_id *client, const struct 
 	return true;
 }
 
-static struct cm_obstacle deliver_request(struct cm_id *client, const struct cm_message *message)
+static struct cm_obstacle deliver_request(struct cm_id *client, const struct cm_message *message,
+					  uint64_t waited_ns)
 {
 	union cm_address source;
 	union cm_address destination;
@@ -155,17 +167,18 @@ static struct cm_obstacle deliver_request(struct cm_id *client, const struct cm_
 	const char *obstacle = cm_aim(client, port);
 
 	if (obstacle)
-		return (struct cm_obstacle){ .reason = obstacle };
+		return (struct cm_obstacle){ obstacle, LINK_PATIENCE_NS };
 	if (!link_is_up(&client->route))
 		return link_down;
+	if (!listener && waited_ns < LISTENER_PATIENCE_NS)
+		return no_listener_yet;
 	if (!listener)
 		turn_away(client, CM_REJECT_INVALID_SERVICE_ID, "nothing listens on");
 	else if (listener->qp_type && listener->qp_type != counterpart(client->qp_type))
 		turn_away(client, CM_REJECT_CONSUMER_DEFINED,
 			  "another type of queue pair is served on");
 	else if (!listener->backlog || !announce(listener, client, message))
-		return (struct cm_obstacle){ .reason = "the listener's backlog is full",
-					     .busy = true };
+		return backlog_full;
 	return arrived;
 }
 
@@ -294,12 +307,13 @@ static void receive(struct cm_id *id, const struct cm_message *message)
 	}
 }
 
-struct cm_obstacle cm_deliver(struct cm_id *sender, const struct cm_message *message)
+struct cm_obstacle cm_deliver(struct cm_id *sender, const struct cm_message *message,
+			      uint64_t waited_ns)
 {
 	struct cm_id *peer = sender->exchange.peer;
 
 	if (message->kind == CM_MESSAGE_REQUEST)
-		return deliver_request(sender, message);
+		return deliver_request(sender, message, waited_ns);
 	if (!link_is_up(&sender->route))
 		return link_down;
 	if (message->kind == CM_MESSAGE_DISCONNECT)

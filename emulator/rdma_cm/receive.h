@@ -6,11 +6,12 @@
 #include "rdma_cm/id.h"
 
 struct cm_obstacle {
-	const char *reason; /* NULL if the message arrived */
-	bool busy;	    /* the way is clear, but the receiver has no room */
+	const char *reason;   /* NULL if the message arrived */
+	uint64_t patience_ns; /* how long after the first try the sender gives up */
 };
 
-struct cm_obstacle cm_deliver(struct cm_id *sender, const struct cm_message *message);
+struct cm_obstacle cm_deliver(struct cm_id *sender, const struct cm_message *message,
+			      uint64_t waited_ns);
 
 void cm_mark_disconnected(struct cm_id *id);
 

@@ -51,6 +51,7 @@ static struct session sessions[CHANNELS] = { { .host = "a" }, { .host = "b" } };
 static struct file *files[CHANNELS];
 static int program_ends[CHANNELS];
 static struct timer *timers[MAX_TIMERS];
+static time_t seconds;
 static uint8_t memory[MEMORY_SIZE]; /* the caller's, from address 0 */
 
 static void format_line(const char *format, va_list arguments)
@@ -161,8 +162,17 @@ void timer_start(struct timer *timer, uint64_t deadline)
 	timer->deadline = deadline;
 }
 
+/* The build puts this in clock_gettime()'s place. */
+int fuzz_clock(clockid_t clock, struct timespec *time)
+{
+	(void)clock;
+	*time = (struct timespec){ .tv_sec = seconds };
+	return 0;
+}
+
 static void pass_time(size_t first_slot)
 {
+	seconds += 3;
 	for (size_t slot = first_slot; slot < MAX_TIMERS; slot++) {
 		struct timer *timer = timers[slot];
 
@@ -272,6 +282,7 @@ static void reset_fabric(void)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	reset_fabric();
+	seconds = 0;
 	for (int channel = 0; channel < CHANNELS; channel++)
 		call(channel, NULL, 0);
 	for (int step = 0; step < MAX_STEPS && size >= STEP_HEAD; step++) {

@@ -2,3 +2,4 @@
 file(GLOB rdma_cm_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/emulator/rdma_cm/*.c)
 softhca_fuzz_target(rdma_cm SOURCES rdma_cm.c ${rdma_cm_sources}
                     LIBRARIES emulator_headers emulator_model softhca_common)
+target_compile_definitions(fuzz-rdma_cm PRIVATE clock_gettime=fuzz_clock)
