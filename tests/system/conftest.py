@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""In a sanitizer build, makes every program that a test starts able to load the shim."""
+"""Fabrics that many tests use, and the environment of a sanitizer build."""
 
 import os
 
-from harness import BUILD, SANITIZER_RUNTIME
+import pytest
+from harness import BUILD, SANITIZER_RUNTIME, Fabric
 
 
 def pytest_configure():
+    """In a sanitizer build, makes every program that a test starts able to load the shim."""
     if not SANITIZER_RUNTIME:
         return
     # Reports go to files, which scripts/sanitize prints: the supervisor has no stderr.
@@ -21,3 +23,15 @@ def pytest_configure():
         UBSAN_OPTIONS=f"{shared}:print_stacktrace=1",
         TSAN_OPTIONS=f"{shared}:ignore_noninstrumented_modules=1:die_after_fork=0",
     )
+
+
+@pytest.fixture
+def default_fabric():
+    with Fabric() as fabric:
+        yield fabric
+
+
+@pytest.fixture(params=[(), ("--roce",)], ids=["infiniband", "roce"])
+def any_fabric(request):
+    with Fabric(*request.param) as fabric:
+        yield fabric

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""What the tests of stock clients share: meeting through rdma_cm, and proof of traffic."""
+
+import contextlib
+import json
+
+from harness import finish, wait_until
+
+CM_PORT = 7471
+LOOPBACK = "127.0.0.1"
+
+
+def traffic(fabric, device="softhca0"):
+    """The bytes that the device's port has sent and received. Its counters are in words."""
+    folder = f"/sys/class/infiniband/{device}/ports/1/counters"
+    words = fabric.run("cat", f"{folder}/port_xmit_data", f"{folder}/port_rcv_data").stdout
+    return [4 * int(count) for count in words.split()]
+
+
+@contextlib.contextmanager
+def carrying(fabric, size, sender="softhca0", receiver="softhca0"):
+    """Checks that at least size bytes leave one port, and reach the other, within the block."""
+    sent, received = traffic(fabric, sender)[0], traffic(fabric, receiver)[1]
+    yield
+    assert traffic(fabric, sender)[0] - sent >= size
+    assert traffic(fabric, receiver)[1] - received >= size
+
+
+def cm_ids(fabric, flags=()):
+    listing = fabric.run("rdma", "-j", "resource", "show", "cm_id", flags=flags).stdout
+    return json.loads(listing)
+
+
+@contextlib.contextmanager
+def cm_server(fabric, *command, flags=()):
+    """A started command that has begun to listen through rdma_cm."""
+
+    def listeners():
+        return sum(entry["state"] == "LISTEN" for entry in cm_ids(fabric, flags))
+
+    before = listeners()
+    with fabric.start(*command, flags=flags) as server:
+        wait_until(lambda: server.poll() is not None or listeners() > before, "the listener")
+        assert server.poll() is None, server.communicate()
+        yield server
+
+
+def cm_pair(fabric, server_command, client_command):
+    """Runs a server and its client, which meet through rdma_cm. Returns both results."""
+    with cm_server(fabric, *server_command) as server:
+        client = fabric.run(*client_command)
+        return finish(server), client

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Open MPI over UCX, with the checks of tests/clients/mpi_check.c."""
+
+import pytest
+from clients import carrying
+from harness import EXAMPLES, SOFTHCA, Fabric, program
+
+CHECK = program("mpi-check")
+MEBIBYTE = 1 << 20
+SETTINGS = {
+    "pml": "ucx",
+    "osc": "ucx",
+    "btl": "self",
+    "pml_ucx_tls": "any",
+    "pml_ucx_devices": "any",
+    "oob_tcp_if_include": "lo",
+}
+MPIRUN = (
+    *("env", "UCX_TLS=rc_v,self", "mpirun", "--allow-run-as-root", "--oversubscribe"),
+    *(word for name, value in SETTINGS.items() for word in ("--mca", name, value)),
+)
+
+pytestmark = pytest.mark.skipif(not CHECK.exists(), reason="pkg-config did not find Open MPI")
+
+
+def assert_all_passed(result):
+    for rank in range(4):
+        assert f"rank {rank} of 4 passed" in result.stdout, result.stderr
+
+
+def test_four_ranks(any_fabric):
+    # Each rank sends a mebibyte to each of the others, and puts and gets another.
+    with carrying(any_fabric, 4 * 5 * MEBIBYTE):
+        assert_all_passed(any_fabric.run(*MPIRUN, "-np", 4, CHECK))
+
+
+def test_four_ranks_on_two_hosts():
+    with Fabric("-f", EXAMPLES / "two-hosts.yaml") as fabric:
+
+        def two_on(host):
+            return ("-np", 2, SOFTHCA, "run", "-n", fabric.name, "--host", host, CHECK)
+
+        with carrying(fabric, 4 * MEBIBYTE, "softhca0", "softhca1"):
+            with carrying(fabric, 4 * MEBIBYTE, "softhca1", "softhca0"):
+                assert_all_passed(fabric.run(*MPIRUN, *two_on("node1"), ":", *two_on("node2")))

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""The rdma_cm interface through stock librdmacm, and the hosts of one fabric."""
+
+import pytest
+from clients import CM_PORT, carrying, cm_server
+from harness import EXAMPLES, SOURCE, Fabric, finish, program, softhca
+
+FABRIC = SOURCE / "tests" / "rdma_cm" / "fabric.yaml"
+NODE1, NODE2 = ("--host", "node1"), ("--host", "node2")
+PINGS = ("-p", CM_PORT, "-C", 5, "-S", 1000, "-V")
+
+
+@pytest.mark.parametrize(
+    "topic", ["addresses", "changes", "channels", "commands", "connections", "datagrams"]
+)
+def test_interface(topic):
+    softhca("run", "-f", FABRIC, "--explain", program(f"rdma-cm-{topic}"))
+
+
+@pytest.mark.parametrize(
+    ("address", "reason"),
+    [
+        ("127.0.0.1", f"REJECTED (status 8): nothing listens on 127.0.0.1:{CM_PORT}"),
+        ("203.0.113.7", f"ADDR_ERROR (status -110): 203.0.113.7:{CM_PORT} is not this machine's"),
+    ],
+)
+def test_explain_tells_why_a_connection_failed(address, reason):
+    result = softhca("run", "--explain", "rping", "-c", "-a", address, *PINGS, status=None)
+    assert result.returncode != 0
+    assert reason in result.stderr
+
+
+def test_devices_are_matched_without_netlink():
+    with Fabric("-f", FABRIC, "--without", "netlink") as fabric:
+        fabric.run(program("rdma-cm-datagrams"))
+
+
+@pytest.fixture
+def hosts():
+    with Fabric("-f", EXAMPLES / "two-hosts.yaml") as fabric:
+        yield fabric
+
+
+def serving(fabric, host):
+    return cm_server(fabric, "rping", "-s", "-a", "0.0.0.0", *PINGS, flags=host)
+
+
+def ping(fabric, host, address, **options):
+    return fabric.run("rping", "-c", "-a", address, *PINGS, flags=host, **options)
+
+
+def test_two_hosts_listen_on_one_port(hosts):
+    with serving(hosts, NODE1) as first, serving(hosts, NODE2) as second:
+        with carrying(hosts, 5000, "softhca0", "softhca1"):
+            ping(hosts, NODE1, "198.51.100.2")
+            finish(second)
+        with carrying(hosts, 5000, "softhca1", "softhca0"):
+            ping(hosts, NODE2, "198.51.100.1")
+            finish(first)
+
+
+def test_loopback_prefers_the_own_host_and_then_finds_another(hosts):
+    with serving(hosts, NODE1) as other, serving(hosts, NODE2) as own:
+        ping(hosts, NODE2, "127.0.0.1")
+        finish(own)
+        assert hosts.counter(device="softhca0") == 0
+        with carrying(hosts, 5000, "softhca1", "softhca0"):
+            ping(hosts, NODE2, "127.0.0.1")
+            finish(other)
+
+
+def test_a_host_answers_only_for_its_own_addresses(hosts):
+    with serving(hosts, NODE1):
+        assert "REJECTED" in ping(hosts, NODE1, "198.51.100.2", status=None).stderr
+    result = hosts.run("rping", "-s", "-a", "198.51.100.2", *PINGS, flags=NODE1, status=None)
+    assert "Cannot assign requested address" in result.stderr
