@@ -90,7 +90,8 @@ struct control_request {
 	union {
 		struct {
 			uint32_t explain;
-			uint32_t without; /* must equal the fabric's, if not 0 */
+			uint32_t
+				enclosing; /* a session that counts this one's messages too, or 0 */
 		} join;
 		struct control_target set;
 		struct {

@@ -36,17 +36,12 @@ static int64_t join(struct exchange *exchange)
 {
 	struct connection *connection = exchange->connection;
 	const char *host = exchange->message->text;
-	uint32_t without = exchange->head->join.without;
 	char *text = exchange->text;
 	size_t size = sizeof(exchange->text);
 	int error;
 
 	if (connection->session || connection->process || connection->finished)
 		return -EINVAL;
-	if (without && without != live_model->without) {
-		snprintf(text, size, "the fabric is already running with another --without");
-		return -EINVAL;
-	}
 	if (strlen(host) >= MODEL_NAME_SIZE || !host_exists(host)) {
 		snprintf(text, size, "no device of the fabric has host '%.64s'", host);
 		return -ENODEV;
@@ -62,6 +57,7 @@ static int64_t join(struct exchange *exchange)
 		snprintf(text, size, "%s", strerror(ENOMEM));
 		return -ENOMEM;
 	}
+	connection->session->enclosing = exchange->head->join.enclosing;
 	connection_keep_fabric(connection);
 	return connection->session->id;
 }
@@ -69,12 +65,15 @@ static int64_t join(struct exchange *exchange)
 static int64_t leave(struct exchange *exchange)
 {
 	struct connection *connection = exchange->connection;
-	struct session *session = connection->session;
+	struct session *session = connection->session, *enclosing;
 	uint64_t messages;
 
 	if (!session)
 		return -EINVAL;
 	messages = session->messages + uverbs_session_messages(session);
+	enclosing = session_find(session->enclosing);
+	if (enclosing)
+		enclosing->messages += messages;
 	connection->session = NULL;
 	connection->finished = true;
 	session_end(session);

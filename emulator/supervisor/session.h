@@ -10,7 +10,8 @@ struct session {
 	uint32_t id;
 	char host[MODEL_NAME_SIZE];
 	bool explain;
-	uint64_t messages; /* of its queue pairs that are gone */
+	uint32_t enclosing; /* the id of the run that this one was started in, or 0 */
+	uint64_t messages;  /* of its queue pairs that are gone, and of the runs within it */
 	unsigned int references;
 	struct connection *connection; /* NULL once it has left */
 	struct list link;

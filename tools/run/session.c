@@ -91,7 +91,10 @@ static enum attempt handle_hang_up(struct session *session)
 
 static enum attempt send_join(const struct run_options *options, struct session *session)
 {
-	struct control_request request = { .op = CONTROL_JOIN, .join.explain = options->explain };
+	struct control_request request = {
+		.op = CONTROL_JOIN,
+		.join = { options->explain, runtime_enclosing_session(session->folder) },
+	};
 	const char *host = options->host ? options->host : "";
 	char answer[CONTROL_MAX_TEXT];
 	int64_t result = runtime_call(session->socket, &request, host, strlen(host), answer);
@@ -178,7 +181,8 @@ static enum attempt join_or_start(const struct run_options *options, const struc
 			pause %= JOIN_PAUSE_MAX_US;
 		usleep(pause);
 	}
-	cli_error("a fabric in %s is stuck as it starts or ends", session->base);
+	cli_error("the fabric in %s lets no run join: it is stuck, or out of descriptors",
+		  session->base);
 	return ATTEMPT_FAILED;
 }
 

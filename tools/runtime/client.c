@@ -9,18 +9,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int connect_to(const char *folder, uint32_t *session)
+uint32_t runtime_enclosing_session(const char *folder)
 {
 	const char *enclosing = getenv(ENV_FABRIC);
 	const char *number = getenv(ENV_SESSION);
+
+	return enclosing && number && !strcmp(enclosing, folder) ? strtoul(number, NULL, 10) : 0;
+}
+
+static int connect_to(const char *folder, uint32_t *session)
+{
 	int socket = control_connect(folder);
 
 	if (socket < 0) {
 		cli_error("cannot reach the fabric in %s: %s", folder, strerror(-socket));
 		return -ENOTCONN;
 	}
-	if (enclosing && number && !strcmp(enclosing, folder))
-		*session = strtoul(number, NULL, 10);
+	*session = runtime_enclosing_session(folder);
 	return socket;
 }
 

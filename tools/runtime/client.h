@@ -5,6 +5,9 @@
 
 #include "control/protocol.h"
 
+/* The session of the run that this process is in, if that is on the folder's fabric; else 0. */
+uint32_t runtime_enclosing_session(const char *folder);
+
 /*
  * Connects to the fabric of -n NAME or, if name is NULL, to that of the enclosing run. session is
  * the enclosing run's if it is on that fabric, else 0. Returns the socket. A failure has been
