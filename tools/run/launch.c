@@ -16,6 +16,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Enough for the supervisor to start, and to tell a run when it has run out. */
+#define MIN_DESCRIPTORS 16
+
 void launch_report(const char *path, int error)
 {
 	bool full = error == -ENOSPC || error == -EDQUOT;
@@ -39,10 +42,10 @@ static int detach(int listener, int lock)
 	descriptors_keep_only(listener, lock);
 
 	/* It holds several descriptors for each process on the fabric. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	if (getrlimit(RLIMIT_NOFILE, &files) || files.rlim_max < MIN_DESCRIPTORS)
+		return -EMFILE;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
 	return chdir("/") ? -errno : 0;
 }
 
@@ -64,6 +67,9 @@ static _Noreturn void supervise(struct model_fabric *model, struct runtime_folde
 		descriptors_silence(STDERR_FILENO);
 		supervisor_serve();
 	}
+	/* Processes that outlive their runs may have used up the rest. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		close(fd);
 	runtime_folder_remove(folder);
 	_exit(error ? EXIT_RUN_FAILED : EXIT_SUCCESS);
 }

@@ -19,7 +19,7 @@
 #define PREFIX "softhca-fabric-"
 #define RANDOM_DIGITS 16
 #define NAME_MAX_LENGTH 128
-#define WALK_DESCRIPTORS 4
+#define WALK_DESCRIPTORS 2
 
 bool runtime_check_name(const char *name)
 {
@@ -180,5 +180,6 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void runtime_folder_remove(struct runtime_folder *folder)
 {
 	nftw(folder->path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+	rmdir(folder->path); /* an empty one goes even with no descriptor to spare */
 	close(folder->lock);
 }
