@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""The command as a whole: its help, its man page and its completion."""
+
+import re
+
+import pytest
+from harness import SOFTHCA, SOURCE, Fabric, finish, softhca, started
+
+COMMANDS = ["run", "info", "watch", "set", "fault", "capture"]
+
+
+def test_help_and_version():
+    text = softhca("--help").stdout
+    assert re.findall(r"^  (\w+)  ", text, re.MULTILINE) == COMMANDS
+    assert softhca(status=2).stderr == text
+    assert "'rnu'" in softhca("rnu", status=2).stderr
+    assert re.fullmatch(r"softhca \d+\.\d+\.\d+\n", softhca("--version").stdout)
+
+
+def test_packages_have_the_commands_version():
+    version = softhca("--version").stdout.split()[1]
+    assert (SOURCE / "debian/changelog").read_text().startswith(f"softhca ({version})")
+    assert f"Version:        {version}\n" in (SOURCE / "redhat/softhca.spec").read_text()
+
+
+def test_output_that_cannot_be_written_is_a_failure():
+    with open("/dev/full", "w") as full:
+        assert "No space" in softhca("--help", stdout=full, status=1).stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_man_page_has_every_option(command):
+    text = softhca(command, "--help").stdout
+    assert "Examples:" in text and softhca("help", command).stdout == text
+    page = (SOURCE / "docs/man/softhca.1.scd").read_text()
+    section = page.split(f"\n# {command.upper()}\n")[1].split("\n# ")[0]
+    options = set(re.findall(r"^ +(?:-., )?(--[a-z-]+)", text, re.MULTILINE)) - {"--help"}
+    headings = "".join(line for line in section.splitlines() if line.startswith("*-"))
+    assert options == set(re.findall(r"--[a-z-]+", headings))
+
+
+def complete(line):
+    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _softhca "$1"; '
+    script += 'echo "${COMPREPLY[@]}"'
+    source = SOURCE / "tools/completion/softhca.bash"
+    with started("bash", "-c", script, source, SOFTHCA, *line.split(" ")) as child:
+        return finish(child).stdout.split()
+
+
+def test_completion():
+    assert complete("") == ["--help", "--version", *COMMANDS]
+    assert complete("run --r") == ["--roce", "--require-traffic", "--real"]
+    assert complete("run --provider r") == ["rxe"]
+    assert "ibv_devinfo" in complete("run --devices 2 --roce ibv_dev")
+    assert complete("run ls --r") == []
+    with Fabric("--devices", "2") as fabric:
+        assert complete(f"set -n {fabric.name[:-1]}") == [fabric.name]
+        assert complete(f"set -n {fabric.name} ") == ["softhca0", "softhca1"]
+        assert complete(f"set -n {fabric.name} softhca0 s") == ["state=", "speed="]
+    assert complete("fault --after 3 softhca0 d") == ["drop", "delay=", "device-fatal"]
