@@ -49,3 +49,5 @@ if(BUILD_TESTING)
   add_subdirectory(bench)
   add_subdirectory(tests)
 endif()
+
+include(cmake/install.cmake)
