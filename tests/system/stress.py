@@ -22,7 +22,7 @@ def stress(name, *arguments, flags=(), wrapper=()):
         result = finish(child, status=None)
     if result.returncode == SKIPPED:
         pytest.skip(result.stderr.strip())
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0 and not result.stderr, f"{result.returncode}: {result.stderr}"
     return result.stdout
 
 

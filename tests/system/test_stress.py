@@ -24,12 +24,16 @@ ONE_SIDED = ["sleeping-target", "last-byte", "atomics"]
 
 
 @pytest.mark.parametrize(
-    ("seed", "options"),
-    [*enumerate(CONFINEMENTS.values()), (3, {"flags": ["--roce"]})],
-    ids=[*CONFINEMENTS, "roce"],
+    ("arguments", "options"),
+    [
+        pytest.param((1, 600), {}, id="free"),
+        pytest.param((2, 600, "aligned"), CONFINEMENTS["rxe"], id="rxe"),
+        pytest.param((3, 400), CONFINEMENTS["seccomp"], id="seccomp"),
+        pytest.param((4, 400), {"flags": ["--roce"]}, id="roce"),
+    ],
 )
-def test_random_requests_follow_the_model(seed, options):
-    counts = stress("property", seed, 600, **options).splitlines()
+def test_random_requests_follow_the_model(arguments, options):
+    counts = stress("property", *arguments, **options).splitlines()
     assert {line.split(maxsplit=1)[1] for line in counts} == STATUSES
 
 

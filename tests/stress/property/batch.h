@@ -103,6 +103,9 @@ static inline uint32_t list_length(const struct list *list)
 	return length;
 }
 
+/* The stock Soft-RoCE provider refuses to post a misaligned atomic. */
+extern bool keep_atomics_aligned;
+
 /* One batch in three has a mistake in it. The arena lets some compare-and-swaps succeed. */
 void generate_batch(struct batch *batch, bool reliable, const uint8_t *responder_arena,
 		    uint64_t *random);

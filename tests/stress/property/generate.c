@@ -9,6 +9,8 @@
 #define MAX_SLACK 64 /* in and between the pieces of a receive */
 #define LANE_SIZE (REGION_SIZE / MAX_PIECES)
 
+bool keep_atomics_aligned;
+
 static bool one_in(uint64_t *random, uint32_t odds)
 {
 	return !random_below(random, odds);
@@ -136,7 +138,8 @@ static void make_mistake(struct batch *batch, uint64_t *random)
 	if (is_atomic(opcode) && one_in(random, 2))
 		request->remote.key = 1 + random_below(random, KEY_COUNT - 1);
 	else if (is_atomic(opcode))
-		request->remote.offset = one_in(random, 2) ? REGION_END : GUARD_SIZE + 4;
+		request->remote.offset =
+			keep_atomics_aligned || one_in(random, 2) ? REGION_END : GUARD_SIZE + 4;
 	else if (request->local.count && !(request->flags & IBV_SEND_INLINE) && one_in(random, 3))
 		spoil_piece(&request->local.pieces[random_below(random, request->local.count)],
 			    random);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * stress_property SEED ROUNDS
+ * stress_property SEED ROUNDS [aligned]
  *
  * Every two processes share an RC and a UC connection. In each round, every connection carries a
  * random batch one way, all at once. Both ends derive the batch from the seed and run the model,
@@ -326,7 +326,8 @@ static void run_member(const struct crew *crew)
 
 int main(int argc, char **argv)
 {
-	REQUIRE(argc == 3, "usage: %s SEED ROUNDS", argv[0]);
+	keep_atomics_aligned = argc == 4 && !strcmp(argv[3], "aligned");
+	REQUIRE(argc == 3 || keep_atomics_aligned, "usage: %s SEED ROUNDS [aligned]", argv[0]);
 	seed = parse_number(argv[1]);
 	rounds = parse_number(argv[2]);
 	cards = map_shared(PROCESSES * sizeof(*cards));
