@@ -25,12 +25,19 @@ class Probe:
     take: Callable[[Machine], float]
 
 
+def run_traffic(machine: Machine, *arguments: object, wrapper: Command = ()) -> str:
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        program = machine.program("traffic", *arguments)
+        return run([*machine.fabric(), "env", "-C", folder, *wrapper, *program])
+
+
 def own(label: str, program: str, name: str) -> Probe:
     """One of the programs in this folder."""
 
     def take(machine: Machine) -> float:
-        prefix = machine.fabric() if program == "traffic" else []
-        return float(run([*prefix, *machine.program(program, name)]))
+        if program == "traffic":
+            return float(run_traffic(machine, name))
+        return float(run(machine.program(program, name)))
 
     return Probe(label, take)
 
@@ -85,8 +92,7 @@ Tracer = Callable[[Machine, Command, int], None]
 
 def trace_traffic(name: str, messages_per_step: int = 1) -> Tracer:
     def trace(machine: Machine, strace: Command, messages: int) -> None:
-        program = machine.program("traffic", name, messages // messages_per_step)
-        run([*machine.fabric(), *strace, *program])
+        run_traffic(machine, name, messages // messages_per_step, wrapper=strace)
 
     return trace
 

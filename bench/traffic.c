@@ -85,8 +85,8 @@ static void write_within_process(const struct crew *crew)
 	report_bulk_writes(remote_at(nic_register(&nic, map_filled(MIB), MIB), 0));
 }
 
-/* Rank 0 has not mapped the target's memory itself. linked_path is removed after first use. */
-static void write_to_shared(const struct crew *crew, void *memory, const char *linked_path)
+/* Rank 0 has not mapped the target's memory itself. */
+static void write_to_shared(const struct crew *crew, void *memory)
 {
 	struct remote target;
 
@@ -94,11 +94,6 @@ static void write_to_shared(const struct crew *crew, void *memory, const char *l
 	pattern_fill(memory, MIB, 1);
 	target = remote_of(crew, 1, nic_register(&nic, memory, MIB));
 	qp = nic_meet(&nic, crew, !crew->rank);
-	transfer(qp, IBV_WR_RDMA_READ, sge_at(mr, 0, 8), target);
-	crew_barrier(crew);
-	if (linked_path)
-		MUST(unlink(linked_path));
-	crew_barrier(crew);
 	if (!crew->rank)
 		report_bulk_writes(target);
 	pause();
@@ -106,17 +101,18 @@ static void write_to_shared(const struct crew *crew, void *memory, const char *l
 
 static void write_to_open_fd(const struct crew *crew)
 {
-	write_to_shared(crew, map_file(memfd_create("bench", 0), MIB), NULL);
+	write_to_shared(crew, map_file(memfd_create("bench", 0), MIB));
 }
 
+/* Leaves its file in the working folder. */
 static void write_to_linked_path(const struct crew *crew)
 {
-	char path[] = "/dev/shm/softhca-bench-XXXXXX";
+	char path[] = "bench-XXXXXX";
 	int fd = mkstemp(path);
 	void *memory = map_file(fd, MIB);
 
 	close(fd);
-	write_to_shared(crew, memory, path);
+	write_to_shared(crew, memory);
 }
 
 static void write_to_sysv(const struct crew *crew)
@@ -126,7 +122,7 @@ static void write_to_sysv(const struct crew *crew)
 
 	REQUIRE((intptr_t)memory != -1, "attaching a segment: %m");
 	MUST(shmctl(id, IPC_RMID, NULL));
-	write_to_shared(crew, memory, NULL);
+	write_to_shared(crew, memory);
 }
 
 static void await_message(void)
