@@ -4,6 +4,7 @@ devices:
     pci: "0000:e1:00.0"
   - name: softhca1
     pci: "0000:e2:00.0"
+    limits: {max_pd: 1}
     ports:
       - link_layer: ethernet
         netdev: shim0

@@ -62,6 +62,30 @@ TEST(copies_are_the_same_file)
 	}
 }
 
+/* The second device has one PD to give. */
+TEST(the_last_close_releases_objects_at_once)
+{
+	for (int way = 0; way < 4; way++) {
+		int next = open_context_of("/dev/infiniband/uverbs1", 0);
+		int first = open_context_of("/dev/infiniband/uverbs1", 0), copy = dup(first);
+
+		assert_true(allocates_pd(first));
+		close(first);
+		assert_false(allocates_pd(next));
+		if (way == 0)
+			close(copy);
+		else if (way == 1)
+			dup2(STDERR_FILENO, copy);
+		else if (way == 2)
+			SYMBOL(int, "close_range", (unsigned, unsigned, int))(copy, copy, 0);
+		else
+			SYMBOL(void, "closefrom", (int))(copy);
+		assert_true(allocates_pd(next));
+		close(copy);
+		close(next);
+	}
+}
+
 static void assert_is_ordinary(int fd)
 {
 	struct stat status;
@@ -284,6 +308,7 @@ int main(void)
 		cmocka_unit_test(reading_sysfs_makes_no_connection),
 		cmocka_unit_test(a_new_file_gets_the_lowest_number_and_its_flags),
 		cmocka_unit_test(copies_are_the_same_file),
+		cmocka_unit_test(the_last_close_releases_objects_at_once),
 		cmocka_unit_test(a_number_closed_unseen_is_ordinary_again),
 		cmocka_unit_test(only_generic_ioctls_pass_through),
 		cmocka_unit_test(hidden_descriptors_survive_closing),

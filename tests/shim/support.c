@@ -58,10 +58,10 @@ static bool send_command(int fd, uint32_t number, void *response, size_t respons
 	return write(fd, &command, sizeof(command)) == sizeof(command);
 }
 
-int open_context(int flags)
+int open_context_of(const char *node, int flags)
 {
 	struct ib_uverbs_get_context_resp response = { 0 };
-	int fd = open(UVERBS, O_RDWR | flags);
+	int fd = open(node, O_RDWR | flags);
 
 	REQUIRE(fd >= 0, "open: %m");
 	REQUIRE(send_command(fd, IB_USER_VERBS_CMD_GET_CONTEXT, &response, sizeof(response)),
@@ -76,6 +76,13 @@ bool serves_commands(int fd)
 
 	return send_command(fd, IB_USER_VERBS_CMD_QUERY_DEVICE, &response, sizeof(response)) &&
 	       response.phys_port_cnt == 1;
+}
+
+bool allocates_pd(int fd)
+{
+	struct ib_uverbs_alloc_pd_resp response;
+
+	return send_command(fd, IB_USER_VERBS_CMD_ALLOC_PD, &response, sizeof(response));
 }
 
 bool exits_well(pid_t child)

@@ -49,10 +49,12 @@ size_t fds_from(int first, int *fds, size_t room);
 #define FIRST_HIGH_FD 100
 
 /* A uverbs file with a context, made without libibverbs. */
-int open_context(int flags);
+int open_context_of(const char *node, int flags);
+#define open_context(flags) open_context_of(UVERBS, flags)
 
 /* Whether a uverbs command on fd is carried out. */
 bool serves_commands(int fd);
+bool allocates_pd(int fd);
 
 /* Runs a function in a forked child, and returns whether it returned true. */
 bool holds_in_child(bool (*check)(void *argument), void *argument);
