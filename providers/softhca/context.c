@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Opens a device, negotiates the extension, and hands libibverbs the verbs. */
 #include "ah.h"
-#include "command.h"
 #include "cq.h"
+#include "import.h"
 #include "mr.h"
 #include "pd.h"
 #include "qp.h"
@@ -74,10 +74,14 @@ static const struct verbs_ops extension_ops = {
 	.close_xrcd = softhca_close_xrcd,
 	.dealloc_td = softhca_dealloc_td,
 	.get_srq_num = softhca_get_srq_num,
+	.import_mr = softhca_import_mr,
+	.import_pd = softhca_import_pd,
 	.open_qp = softhca_open_qp,
 	.open_xrcd = softhca_open_xrcd,
 	.poll_cq = softhca_poll_cq,
 	.query_rt_values = softhca_query_rt_values,
+	.unimport_mr = softhca_unimport_mr,
+	.unimport_pd = softhca_unimport_pd,
 };
 
 static int get_context_by_write(struct ibv_context *ibv, const struct command *offer)
@@ -96,27 +100,53 @@ static int get_context_by_write(struct ibv_context *ibv, const struct command *o
 	return 0;
 }
 
-/* Of the offer, only the driver's parts count. The ioctl leaves the async fd to libibverbs. */
-static int get_context(struct ibv_context *ibv, const struct command *offer)
+/*
+ * GET_CONTEXT or QUERY_CONTEXT, whose attributes are numbered alike. They leave the async fd to
+ * libibverbs. Of the offer, only the driver's parts count.
+ */
+static int call_context_method(struct ibv_context *ibv, uint16_t method,
+			       const struct command *offer)
 {
+	const struct command_in *in = &offer->driver_request;
+	const struct command_out *out = &offer->driver_response;
 	uint64_t core_support = 0;
 	struct ib_uverbs_attr attrs[] = {
 		attr_out(UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, &ibv->num_comp_vectors,
 			 sizeof(ibv->num_comp_vectors)),
 		attr_out(UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT, &core_support, sizeof(core_support)),
-		attr_in(UVERBS_ATTR_UHW_IN, offer->driver_request.data, offer->driver_request.size),
-		attr_out(UVERBS_ATTR_UHW_OUT, offer->driver_response.data,
-			 offer->driver_response.size),
+		attr_out(UVERBS_ATTR_UHW_OUT, out->data, out->size),
+		attr_in(UVERBS_ATTR_UHW_IN, in->data, in->size),
 	};
-	int error = softhca_call(ibv, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT, attrs,
-				 offer->driver_request.size ? 4 : 2);
+	int error = softhca_call(ibv, UVERBS_OBJECT_DEVICE, method, attrs,
+				 2 + !!out->size + !!in->size);
 
-	if (softhca_method_unknown(error))
-		return get_context_by_write(ibv, offer);
 	if (!error)
 		__atomic_store_n(&to_device(ibv->device)->verbs.core_support, core_support,
 				 __ATOMIC_RELAXED);
 	return error;
+}
+
+static int get_context(struct ibv_context *ibv, struct softhca_get_context_resp *resp)
+{
+	struct softhca_get_context_cmd cmd = { .version = SOFTHCA_EXTENSION_VERSION };
+	struct command offer = { .driver_request = IN(cmd), .driver_response = OUT(*resp) };
+	int error;
+
+	if (!to_device(ibv->device)->emulated)
+		offer = (struct command){ 0 };
+	error = call_context_method(ibv, UVERBS_METHOD_GET_CONTEXT, &offer);
+	return softhca_method_unknown(error) ? get_context_by_write(ibv, &offer) : error;
+}
+
+/* Soft-RoCE cannot be asked, so only an emulated device's context can be imported. */
+static int query_context(struct ibv_context *ibv, struct softhca_get_context_resp *resp)
+{
+	int error = EOPNOTSUPP;
+
+	if (to_device(ibv->device)->emulated)
+		error = call_context_method(ibv, UVERBS_METHOD_QUERY_CONTEXT,
+					    &(struct command){ .driver_response = OUT(*resp) });
+	return softhca_method_unknown(error) ? EOPNOTSUPP : error;
 }
 
 static int enable_extension(struct softhca_context *context, const struct softhca_mmap_info *page)
@@ -134,26 +164,22 @@ static int enable_extension(struct softhca_context *context, const struct softhc
 	return 0;
 }
 
-static int open_context(struct softhca_context *context)
+static int start(struct softhca_context *context)
 {
 	struct ibv_context *ibv = &context->verbs.context;
-	struct softhca_get_context_cmd cmd = { .version = SOFTHCA_EXTENSION_VERSION };
 	struct softhca_get_context_resp resp = { 0 };
-	struct command offer = { .driver_request = IN(cmd), .driver_response = OUT(resp) };
 	int error;
 
 	context->status = &no_status;
 	context->use_ioctl = softhca_has_command_ioctl(ibv);
 	verbs_set_ops(&context->verbs, &common_ops);
-	if (!to_device(ibv->device)->emulated)
-		offer = (struct command){ 0 };
-	error = get_context(ibv, &offer);
+	error = context->imported ? query_context(ibv, &resp) : get_context(ibv, &resp);
 	if (error || resp.version != SOFTHCA_EXTENSION_VERSION)
 		return error;
 	return enable_extension(context, &resp.status_page);
 }
 
-struct verbs_context *softhca_alloc_context(struct ibv_device *device, int fd, void *data)
+static struct verbs_context *open_context(struct ibv_device *device, int fd, bool imported)
 {
 	int saved_errno = errno;
 	struct softhca_context *context = _verbs_init_and_alloc_context(
@@ -161,15 +187,23 @@ struct verbs_context *softhca_alloc_context(struct ibv_device *device, int fd, v
 		SOFTHCA_DRIVER_ID);
 	int error;
 
-	(void)data;
 	if (!context)
 		return NULL;
-	error = open_context(context);
-	if (error) {
+	context->imported = imported;
+	error = start(context);
+	if (error)
 		free_context(&context->verbs.context);
-		errno = error;
-		return NULL;
-	}
-	errno = saved_errno;
-	return &context->verbs;
+	errno = error ? error : saved_errno;
+	return error ? NULL : &context->verbs;
+}
+
+struct verbs_context *softhca_alloc_context(struct ibv_device *device, int fd, void *data)
+{
+	(void)data;
+	return open_context(device, fd, false);
+}
+
+struct verbs_context *softhca_import_context(struct ibv_device *device, int fd)
+{
+	return open_context(device, fd, true);
 }

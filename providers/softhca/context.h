@@ -21,6 +21,7 @@ struct softhca_context {
 	size_t status_size;
 	bool extension;
 	bool use_ioctl;
+	bool imported;
 	_Atomic bool calc_loaded;
 	struct softhca_calc_caps calc; /* all zero without CALC */
 	struct verbs_context verbs;
@@ -37,6 +38,7 @@ static inline struct softhca_context *to_context(struct ibv_context *context)
 }
 
 struct verbs_context *softhca_alloc_context(struct ibv_device *device, int fd, void *data);
+struct verbs_context *softhca_import_context(struct ibv_device *device, int fd);
 
 /* Refuses a verb, and tells an emulator that explains why. Sets errno to error and returns it. */
 int softhca_refuse(struct ibv_context *context, const char *verb, int error, const char *format,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "cq.h"
 
-#include "command.h"
+#include "import.h"
 #include "pd.h"
 
 #include <stdlib.h>
@@ -57,10 +57,14 @@ static int create_in_device(struct softhca_cq *cq, const struct ibv_cq_init_attr
 	};
 	struct ib_uverbs_ex_create_cq_resp resp = { 0 };
 	struct softhca_cq_resp driver = { 0 };
-	int error = softhca_execute(context,
-				    COMMAND_EX(CREATE_CQ, .request = IN(cmd), .response = OUT(resp),
-					       .driver_response = OUT(driver)));
+	int error;
 
+	if (to_context(context)->imported)
+		error = softhca_imported_create_cq(context, &cmd, &resp.base, &driver);
+	else
+		error = softhca_execute(context, COMMAND_EX(CREATE_CQ, .request = IN(cmd),
+							    .response = OUT(resp),
+							    .driver_response = OUT(driver)));
 	if (error)
 		return error;
 	cq->ibv.handle = resp.base.cq_handle;

@@ -62,6 +62,7 @@ static const struct verbs_driver driver = {
 	.matches = soft_roce,
 	.match_device = match_device,
 	.alloc_context = softhca_alloc_context,
+	.import_context = softhca_import_context,
 	.alloc_device = alloc_device,
 	.free_device = free_device,
 };

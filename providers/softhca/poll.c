@@ -12,6 +12,9 @@ static_assert(offsetof(struct ibv_wc, dlid_path_bits) ==
 		      offsetof(struct ib_uverbs_wc, dlid_path_bits),
 	      "the kernel's entries can be copied as they are");
 
+/* The kernel's flag for an invalidation has the value that verbs give to IP_CSUM_OK. */
+#define KERNEL_WC_WITH_INVALIDATE (1U << 2)
+
 static inline uint32_t consumed(const struct ring *map)
 {
 	return atomic_load_explicit(&map->shared->consumer, memory_order_acquire);
@@ -46,6 +49,13 @@ static inline bool surely_empty(struct softhca_cq *cq, bool extension)
 	       ring == atomic_load_explicit(&cq->ring, memory_order_relaxed);
 }
 
+static inline void decode_kernel(struct ibv_wc *wc, const struct ib_uverbs_wc *entry)
+{
+	memcpy(wc, entry, sizeof(*wc));
+	if (unlikely(wc->wc_flags & KERNEL_WC_WITH_INVALIDATE))
+		wc->wc_flags = (wc->wc_flags & ~KERNEL_WC_WITH_INVALIDATE) | IBV_WC_WITH_INV;
+}
+
 int softhca_poll_kernel_cq(struct ibv_cq *ibv, int max, struct ibv_wc *wc)
 {
 	struct cq_ring *ring;
@@ -58,7 +68,7 @@ int softhca_poll_kernel_cq(struct ibv_cq *ibv, int max, struct ibv_wc *wc)
 	end = produced(&ring->map);
 	for (next = consumed(&ring->map); count < max && next != end;
 	     next = (next + 1) & ring->map.mask)
-		memcpy(&wc[count++], ring_slot(&ring->map, next), sizeof(*wc));
+		decode_kernel(&wc[count++], ring_slot(&ring->map, next));
 	atomic_store_explicit(&ring->map.shared->consumer, next, memory_order_release);
 	cq_unlock(ring);
 	return count;

@@ -2,8 +2,8 @@
 /* Creates and destroys queue pairs. */
 #include "qp.h"
 
-#include "command.h"
 #include "cq.h"
+#include "import.h"
 #include "pd.h"
 
 #include <stdlib.h>
@@ -104,9 +104,12 @@ static int create_in_device(struct softhca_qp *qp, struct ibv_qp_init_attr_ex *a
 	int error;
 
 	encode_create(&cmd, ibv, attr);
-	error = softhca_execute(ibv->context,
-				COMMAND(CREATE_QP, .request = IN(cmd), .response = OUT(resp),
-					.driver_response = OUT(driver)));
+	if (to_context(ibv->context)->imported)
+		error = softhca_imported_create_qp(ibv->context, &cmd, &resp, &driver);
+	else
+		error = softhca_execute(ibv->context, COMMAND(CREATE_QP, .request = IN(cmd),
+							      .response = OUT(resp),
+							      .driver_response = OUT(driver)));
 	if (error)
 		return error;
 	ibv->handle = resp.qp_handle;

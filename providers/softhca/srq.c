@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 #include "srq.h"
 
-#include "command.h"
+#include "import.h"
 #include "pd.h"
 
 #include <stdlib.h>
@@ -42,7 +42,10 @@ static int create_in_device(struct softhca_srq *srq, struct ibv_srq_init_attr_ex
 
 	command->response = (struct command_out)OUT(resp);
 	command->driver_response = (struct command_out)OUT(driver);
-	error = softhca_execute(srq->ibv.context, command);
+	if (to_context(srq->ibv.context)->imported)
+		error = softhca_imported_create_srq(srq->ibv.context, &cmd, &resp, &driver);
+	else
+		error = softhca_execute(srq->ibv.context, command);
 	if (error)
 		return error;
 	srq->ibv.handle = resp.srq_handle;

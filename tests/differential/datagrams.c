@@ -44,6 +44,7 @@ static void header(void)
 	send_datagram(&pair, 100, 200, QKEY);
 	wc = await_success(pair.responder.cq);
 	memcpy(&ip, (char *)pair.responder.mr->addr + GRH_SIZE - sizeof(ip), sizeof(ip));
+	observe("flags", "%#x", wc.wc_flags);
 	observe_truth("source_qp", wc.src_qp == pair.requester.qp->qp_num);
 	observe_truth("own_qp", wc.qp_num == pair.responder.qp->qp_num);
 	observe("ip", "version %u, protocol %u, %u bytes, ttl %u", ip.version, ip.protocol,

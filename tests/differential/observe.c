@@ -102,8 +102,6 @@ static void add_completion(struct listing *list, const struct ibv_wc *wc)
 		add(list, " imm %u", ntohl(wc->imm_data));
 	if (wc->wc_flags & IBV_WC_WITH_INV)
 		add(list, " inv");
-	if (wc->wc_flags & IBV_WC_GRH)
-		add(list, " grh");
 }
 
 /* Time is counted in naps, which a busy machine stretches along with the device's work. */

@@ -269,6 +269,18 @@ static void late_receive_and_reuse(void)
 	observe_outcome(&pair, 1, 1);
 }
 
+static void receive_flags(void)
+{
+	struct pair pair;
+
+	topic("rc_receive");
+	pair_open(&pair, IBV_QPT_RC);
+	MUST(try_receive(pair.responder.qp, 2, sge_at(pair.responder.mr, 0, 8)));
+	MUST(try_send(pair.requester.qp, &(struct ibv_send_wr){ .opcode = IBV_WR_SEND }));
+	observe("flags", "%#x", await_success(pair.responder.cq).wc_flags);
+	pair_close(&pair);
+}
+
 void scenario_traffic(void)
 {
 	struct ibv_pd *other_pd = MUST_GET(ibv_alloc_pd(nic.context));
@@ -276,6 +288,7 @@ void scenario_traffic(void)
 	for (size_t i = 0; i < ARRAY_SIZE(attempts); i++)
 		run(&attempts[i], other_pd);
 	MUST(ibv_dealloc_pd(other_pd));
+	receive_flags();
 	flush_order();
 	late_receive_and_reuse();
 }
