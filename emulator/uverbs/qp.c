@@ -171,6 +171,17 @@ static int find_parts(struct call *call, const struct ib_uverbs_ex_create_qp *co
 	return check_capacity(call, command);
 }
 
+/*
+ * A ring holds up to twice what was asked for. The softhca provider keeps to what is reported,
+ * which is the next power of two, as on adapters; Soft-RoCE's fills the ring whatever is said.
+ */
+static uint32_t reported_capacity(const struct call *call, const struct ring *ring, uint32_t asked)
+{
+	bool is_power_of_two = asked && !(asked & (asked - 1));
+
+	return call->context->extension && is_power_of_two ? asked : ring->index_mask;
+}
+
 static int create_send_queue(struct call *call, struct qp *qp,
 			     const struct ib_uverbs_ex_create_qp *command)
 {
@@ -185,7 +196,7 @@ static int create_send_queue(struct call *call, struct qp *qp,
 		return refuse_call(call, ENOMEM, "there is no memory for %u sends",
 				   command->max_send_wr);
 	room = (UINT32_C(1) << ring->log2_slot_size) - sizeof(struct softhca_send_wqe);
-	qp->cap.max_send_wr = ring->index_mask;
+	qp->cap.max_send_wr = reported_capacity(call, ring, command->max_send_wr);
 	qp->cap.max_send_sge = max_sge;
 	qp->cap.max_inline_data = room < MAX_INLINE_DATA ? room : MAX_INLINE_DATA;
 	return 0;
@@ -204,7 +215,7 @@ static int create_queues(struct call *call, struct qp *qp,
 		if (error)
 			return error;
 		queue->pd = qp->pd->id;
-		qp->cap.max_recv_wr = queue->ring.index_mask;
+		qp->cap.max_recv_wr = reported_capacity(call, &queue->ring, command->max_recv_wr);
 		qp->cap.max_recv_sge = queue->max_sge;
 	}
 	return qp->send_cq ? create_send_queue(call, qp, command) : 0;

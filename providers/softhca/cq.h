@@ -75,9 +75,9 @@ void softhca_cq_add_sender(struct ibv_cq *ibv, struct sender *sender);
 void softhca_cq_remove_sender(struct ibv_cq *ibv, struct sender *sender);
 
 /*
- * Extension, after a QP's reset or destruction: its completions can still be polled, but doing so
- * no longer touches a send queue or a receive buffer.
+ * Extension, after a QP's reset or destruction: polling its completions no longer touches a send
+ * queue or a receive buffer. A reset removes them, as the specification asks.
  */
-void softhca_cq_disown(struct ibv_cq *ibv, uint32_t qp_num);
+void softhca_cq_disown(struct ibv_cq *ibv, uint32_t qp_num, bool remove);
 
 #endif

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Takes completions out of a CQ's ring. Finding none costs no lock and no store. */
+/* Takes completions out of a CQ's ring. Finding none costs no lock. */
 #include "cq.h"
 
 #include <rdma/ib_user_verbs.h>
+#include <sched.h>
 #include <string.h>
 
 /* In sq_index: the send queue has been reset or destroyed since. */
 #define NO_SLOT UINT32_MAX
+
+#define EMPTY_POLLS_PER_YIELD 8192
 
 static_assert(offsetof(struct ibv_wc, dlid_path_bits) ==
 		      offsetof(struct ib_uverbs_wc, dlid_path_bits),
@@ -135,36 +138,68 @@ static inline int take_entries(struct softhca_cq *cq, int max, struct ibv_wc *wc
 	return count;
 }
 
+/*
+ * On an emulated device only another thread can bring a completion, and on a crowded machine that
+ * one may be waiting for this CPU. A peer that has its own answers long before the count is
+ * reached.
+ */
+static inline bool nothing_to_take(struct softhca_cq *cq)
+{
+	static _Thread_local unsigned int empty_polls;
+
+	if (!surely_empty(cq, true)) {
+		empty_polls = 0;
+		return false;
+	}
+	if (unlikely(++empty_polls % EMPTY_POLLS_PER_YIELD == 0))
+		sched_yield();
+	return true;
+}
+
 int softhca_poll_cq(struct ibv_cq *ibv, int max, struct ibv_wc *wc)
 {
-	return surely_empty(to_cq(ibv), true) ? 0 : take_entries(to_cq(ibv), max, wc, NULL);
+	return nothing_to_take(to_cq(ibv)) ? 0 : take_entries(to_cq(ibv), max, wc, NULL);
 }
 
 bool softhca_cq_advance(struct softhca_cq *cq)
 {
 	if (!to_context(cq->ibv.context)->extension)
 		return softhca_poll_kernel_cq(&cq->ibv, 1, &cq->cursor);
-	return !surely_empty(cq, true) &&
+	return !nothing_to_take(cq) &&
 	       take_entries(cq, 1, &cq->cursor, cq->timestamped ? &cq->cursor_timestamp : NULL);
 }
 
-void softhca_cq_disown(struct ibv_cq *ibv, uint32_t qp_num)
+/* Entries move up over the removed ones, since the device is still appending behind them. */
+static void remove_entries(const struct ring *map, uint32_t end, uint32_t qp_num)
+{
+	const size_t body = offsetof(struct softhca_cqe, status);
+	uint32_t first = consumed(map);
+	uint32_t kept = end;
+
+	while (end-- != first) {
+		const struct softhca_cqe *cqe = ring_slot(map, end);
+
+		if (cqe->qp_num != qp_num && --kept != end)
+			memcpy((char *)ring_slot(map, kept) + body, (const char *)cqe + body,
+			       sizeof(*cqe) - body);
+	}
+	atomic_store_explicit(&map->shared->consumer, kept, memory_order_release);
+}
+
+void softhca_cq_disown(struct ibv_cq *ibv, uint32_t qp_num, bool remove)
 {
 	struct cq_ring *ring = cq_lock(to_cq(ibv));
+	uint32_t next = consumed(&ring->map);
 
-	for (uint32_t next = consumed(&ring->map);; next++) {
-		struct softhca_cqe *cqe = valid_entry(&ring->map, next);
-
-		if (!cqe)
-			break;
-		if (cqe->qp_num != qp_num)
-			continue;
+	for (struct softhca_cqe *cqe; (cqe = valid_entry(&ring->map, next)); next++) {
 		if (cqe->opcode & IBV_WC_RECV) {
 			deliver_payload(cqe);
 			cqe->carried = 0;
-		} else {
+		} else if (cqe->qp_num == qp_num) {
 			cqe->sq_index = NO_SLOT;
 		}
 	}
+	if (remove)
+		remove_entries(&ring->map, next, qp_num);
 	cq_unlock(ring);
 }

@@ -259,21 +259,21 @@ struct ibv_qp *softhca_open_qp(struct ibv_context *context, struct ibv_qp_open_a
 	return &qp->verbs.ibv;
 }
 
-static void disown_completions(struct softhca_qp *qp)
+static void disown_completions(struct softhca_qp *qp, bool remove)
 {
 	struct ibv_qp *ibv = &qp->verbs.ibv;
 
 	if (qp->extension && ibv->send_cq)
-		softhca_cq_disown(ibv->send_cq, ibv->qp_num);
+		softhca_cq_disown(ibv->send_cq, ibv->qp_num, remove);
 	if (qp->extension && ibv->recv_cq && ibv->recv_cq != ibv->send_cq)
-		softhca_cq_disown(ibv->recv_cq, ibv->qp_num);
+		softhca_cq_disown(ibv->recv_cq, ibv->qp_num, remove);
 }
 
 void softhca_qp_reset_queues(struct softhca_qp *qp)
 {
 	struct send_queue *sq = &qp->sq;
 
-	disown_completions(qp);
+	disown_completions(qp, true);
 	softhca_rq_reset(&qp->rq);
 	if (!sq->ring.shared)
 		return;
@@ -290,7 +290,7 @@ int softhca_destroy_qp(struct ibv_qp *ibv)
 
 	if (error)
 		return error;
-	disown_completions(qp);
+	disown_completions(qp, false);
 	if (tracks_completions(qp))
 		softhca_cq_remove_sender(ibv->send_cq, &qp->sq.sender);
 	softhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, resp.events_reported);

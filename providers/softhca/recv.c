@@ -87,8 +87,8 @@ static inline int post_list(struct recv_queue *rq, const struct poster *poster,
 		fill_request(ring_slot(&rq->ring, head), wr);
 		head = (head + 1) & rq->ring.mask;
 	}
-	/* Pairs with the device's acquire, and is sequentially consistent for needs_flush(). */
-	atomic_store(&rq->ring.shared->producer, head);
+	/* Pairs with the device's acquire. */
+	atomic_store_explicit(&rq->ring.shared->producer, head, memory_order_release);
 	return error;
 }
 
@@ -104,10 +104,7 @@ static int refuse_post(struct softhca_qp *qp, struct ibv_recv_wr *wr, struct ibv
 	return qp_refuse(qp, "post_recv", EINVAL, "%s", reason);
 }
 
-/*
- * A device that enters the error state stores that, then reads the producer index. This reads the
- * state after storing the index, so at least one of the two sees the receive.
- */
+/* For a receive posted just as the state changes, the device looks again a moment later. */
 static inline bool needs_flush(struct softhca_qp *qp)
 {
 	return atomic_load(&qp->rq.ring.shared->qp_state) == IBV_QPS_ERR;
