@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""The rules of the verbs (tests/verbs), and what --explain says when one is broken."""
+
+import os
+import re
+
+import pytest
+from harness import SOFTHCA, program, softhca
+from stress import on_both_providers
+
+GROUPS = "datagram extended faults memory objects processes queues transport windows".split()
+LINK_LAYERS = ("infiniband", "ethernet")
+FABRIC = """
+devices:
+  - limits: {{max_pd: 8, memlock: 4296015872}}
+    ports: [{{link_layer: {link_layer}}}]
+  - ports: [{{link_layer: {link_layer}}}]
+"""
+
+
+def run_rules(tmp_path, *arguments, link_layer="infiniband", flags=()):
+    fabric = tmp_path / "fabric.yaml"
+    fabric.write_text(FABRIC.format(link_layer=link_layer))
+    environment = os.environ | {"SOFTHCA": str(SOFTHCA)}
+    result = softhca(
+        "run", "-f", fabric, *flags, program("verbs_rules"), *arguments, env=environment
+    )
+    assert "[ RUN      ]" in result.stdout
+    return result
+
+
+@on_both_providers
+@pytest.mark.parametrize("link_layer", LINK_LAYERS)
+@pytest.mark.parametrize("group", GROUPS)
+def test_rules(tmp_path, group, link_layer, flags):
+    assert "softhca:" not in run_rules(tmp_path, group, link_layer=link_layer, flags=flags).stderr
+
+
+@on_both_providers
+@pytest.mark.parametrize("group", ("extended", "objects", "queues", "windows"))
+def test_rules_through_write_commands(tmp_path, group, flags):
+    run_rules(tmp_path, group, flags=(*flags, "--without", "ioctl"))
+
+
+HEX = "0x[0-9a-f]+"
+EXPLANATIONS = {
+    "memory a_write_past_the_end*": (
+        rf"QP {HEX}: RDMA_WRITE \(wr_id .*\) completes with REM_ACCESS_ERR: "
+        rf"rkey {HEX} covers {HEX}\.\.\+65536; the write ends 8 bytes past it"
+    ),
+    "memory an_lkey_works*": rf"LOC_PROT_ERR: lkey {HEX} belongs to PD {HEX}, the queue to PD {HEX}",
+    "memory a_write_needs_the_regions*": "lacks IBV_ACCESS_REMOTE_WRITE",
+    "memory an_unmapped_target*": "the remote buffer is registered, but no longer mapped",
+    "memory registration_checks*": rf"reg_mr fails with EFAULT: {HEX}\.\.\+8192 is not all writable",
+    "objects each_transition*": rf"modify_qp fails with EINVAL: QP {HEX}: INIT to RTR needs "
+    "IBV_QP_MIN_RNR_TIMER$",
+    "objects an_object_in_use*": f"destroy_cq fails with EBUSY: CQ {HEX} is still used by",
+    "objects the_devices_limits*": "alloc_pd fails with ENOMEM: softhca0 has reached its max_pd of 8",
+    "transport a_wrong_address*": "RETRY_EXC_ERR after 2 retries: it went to LID 0x66, but QP",
+    "transport a_wrong_psn*": f"it has PSN 0x4d, and QP {HEX} expects 0xfffffe",
+    "transport rnr_retries*": f"RNR_RETRY_EXC_ERR: QP {HEX} has no receive posted",
+    "transport a_short_receive*": "LOC_LEN_ERR: the message needs 64 bytes, and the receive has 63",
+    "datagram a_wrong_qkey*": "is dropped, and completes as sent: its Q_Key is 0x1235, and that",
+    "queues a_queue_that_never*": "post_send fails with ENOMEM: QP .*the send queue is full",
+    "queues after_an_error*": "2 sends complete with WR_FLUSH_ERR: the QP is in ERR",
+    "queues an_overrun*": f"CQ {HEX} has overrun: it holds 3 completions",
+    "windows a_region_must_allow*": f"MW_BIND_ERR: lkey {HEX} lacks IBV_ACCESS_MW_BIND",
+    "faults wc_strikes*": "REM_ACCESS_ERR: a wc fault is armed",
+}
+
+
+@pytest.mark.parametrize("test", EXPLANATIONS)
+def test_explain_names_the_process_the_object_and_the_rule(tmp_path, test):
+    lines = run_rules(tmp_path, *test.split(), flags=("--explain",)).stderr
+    assert re.search(rf"^softhca: verbs_rules\[\d+\]: .*{EXPLANATIONS[test]}", lines, re.M), lines
+
+
+@on_both_providers
+def test_explain_is_silent_about_a_correct_program(tmp_path, flags):
+    lines = run_rules(tmp_path, "transport", "a_scatter_list*", flags=(*flags, "--explain")).stderr
+    assert "softhca:" not in lines
