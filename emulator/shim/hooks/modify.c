@@ -69,7 +69,10 @@ GUARD(rmdir, (const char *path), (path), changes(AT_FDCWD, path, false))
 GUARD(unlink, (const char *path), (path), changes(AT_FDCWD, path, false))
 GUARD(unlinkat, (int at, const char *path, int flags), (at, path, flags), changes(at, path, false))
 
+/* A sanitizer makes the folders of its log_path before any instrumented code can run. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 GUARD(mkdir, (const char *path, mode_t mode), (path, mode), creates(AT_FDCWD, path))
+#endif
 GUARD(mkdirat, (int at, const char *path, mode_t mode), (at, path, mode), creates(at, path))
 GUARD(symlink, (const char *text, const char *path), (text, path), creates(AT_FDCWD, path))
 GUARD(symlinkat, (const char *text, int at, const char *path), (text, at, path), creates(at, path))
