@@ -21,6 +21,7 @@ add_library(shim_objects OBJECT
   next.c
   path.c
   raw.c
+  routes.c
   hooks/descriptor.c
   hooks/directory.c
   hooks/exec.c

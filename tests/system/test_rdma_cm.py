@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """The rdma_cm interface through stock librdmacm, and the hosts of one fabric."""
 
+import json
+import subprocess
+
 import pytest
 from clients import CM_PORT, carrying, cm_server
 from harness import EXAMPLES, SOURCE, Fabric, finish, program, softhca
@@ -74,3 +77,12 @@ def test_a_host_answers_only_for_its_own_addresses(hosts):
         assert "REJECTED" in ping(hosts, NODE1, "198.51.100.2", status=None).stderr
     result = hosts.run("rping", "-s", "-a", "198.51.100.2", *PINGS, flags=NODE1, status=None)
     assert "Cannot assign requested address" in result.stderr
+
+
+@pytest.mark.parametrize(("family", "subnet"), [("-4", "198.51.100.0/24"), ("-6", "fe80::/64")])
+def test_the_routing_table_gains_the_hosts_subnet(hosts, family, subnet):
+    command = ("ip", "-j", family, "route")
+    outside = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    added, *rest = json.loads(hosts.run(*command, flags=NODE2).stdout)
+    assert (added["dst"], added["dev"]) == (subnet, "roce1")
+    assert [route["dst"] for route in rest] == [route["dst"] for route in outside]

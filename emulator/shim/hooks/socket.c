@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The socket calls, for NETLINK_RDMA. */
+/* The socket calls, for NETLINK_RDMA and for the routes of declared netdevs. */
 #include "shim/environment.h"
 #include "shim/netlink.h"
 #include "shim/next.h"
 #include "shim/raw.h"
+#include "shim/routes.h"
 
 #include <linux/netlink.h>
 
@@ -20,6 +21,32 @@ int socket(int domain, int type, int protocol)
 	{                                                                             \
 		return is_netlink(fd) ? libc_result(emulated) : NEXT(name) arguments; \
 	}
+
+/* The same for a send. On another socket, note sees what was sent. */
+#define SEND_HOOK(name, parameters, arguments, emulated, note, content)          \
+	ssize_t name parameters                                                  \
+	{                                                                        \
+		return is_netlink(fd) ? libc_result(emulated) :                  \
+					note(fd, content, NEXT(name) arguments); \
+	}
+
+/* The same for a receive, which may also be due to get routes. */
+#define RECEIVE_HOOK(name, parameters, arguments, emulated)                                 \
+	ssize_t name parameters                                                             \
+	{                                                                                   \
+		return receives_from_us(fd) ? libc_result(emulated) : NEXT(name) arguments; \
+	}
+
+static bool receives_from_us(int fd)
+{
+	return is_netlink(fd) || routes_wait(fd);
+}
+
+static ssize_t receive_message(int fd, struct msghdr *message, int flags)
+{
+	return fd_kind(fd) == FD_NETLINK ? netlink_receive(fd, message, flags) :
+					   routes_receive(fd, message, flags);
+}
 
 static ssize_t send_buffer(int fd, const void *buffer, size_t size, int flags,
 			   const struct sockaddr *address, socklen_t address_size)
@@ -38,7 +65,7 @@ static ssize_t receive_buffer(int fd, void *buffer, size_t size, int flags,
 {
 	struct iovec part = { buffer, size };
 	ssize_t got =
-		netlink_receive(fd, &(struct msghdr){ .msg_iov = &part, .msg_iovlen = 1 }, flags);
+		receive_message(fd, &(struct msghdr){ .msg_iov = &part, .msg_iovlen = 1 }, flags);
 
 	return got >= 0 && address && netlink_peer_name(address, address_size) ? -EFAULT : got;
 }
@@ -74,27 +101,28 @@ SOCKET_HOOK(int, setsockopt, (int fd, int level, int option, const void *value, 
 SOCKET_HOOK(int, getsockopt, (int fd, int level, int option, void *value, socklen_t *size),
 	    (fd, level, option, value, size), netlink_get_option(fd, level, option, value, size))
 
-SOCKET_HOOK(ssize_t, send, (int fd, const void *buffer, size_t size, int flags),
-	    (fd, buffer, size, flags), send_buffer(fd, buffer, size, flags, NULL, 0))
-SOCKET_HOOK(ssize_t, sendto,
-	    (int fd, const void *buffer, size_t size, int flags, const struct sockaddr *address,
-	     socklen_t address_size),
-	    (fd, buffer, size, flags, address, address_size),
-	    send_buffer(fd, buffer, size, flags, address, address_size))
-SOCKET_HOOK(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags),
-	    (fd, message, flags), netlink_send(fd, message, flags))
+SEND_HOOK(send, (int fd, const void *buffer, size_t size, int flags),
+	  (fd, buffer, size, flags), send_buffer(fd, buffer, size, flags, NULL, 0),
+	  routes_note_buffer, buffer)
+SEND_HOOK(sendto,
+	  (int fd, const void *buffer, size_t size, int flags, const struct sockaddr *address,
+	   socklen_t address_size),
+	  (fd, buffer, size, flags, address, address_size),
+	  send_buffer(fd, buffer, size, flags, address, address_size), routes_note_buffer, buffer)
+SEND_HOOK(sendmsg, (int fd, const struct msghdr *message, int flags),
+	  (fd, message, flags), netlink_send(fd, message, flags), routes_note_message, message)
 SOCKET_HOOK(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned int count, int flags),
 	    (fd, messages, count, flags), transfer_many(fd, messages, count, flags, true))
 
-SOCKET_HOOK(ssize_t, recv, (int fd, void *buffer, size_t size, int flags),
-	    (fd, buffer, size, flags), receive_buffer(fd, buffer, size, flags, NULL, NULL))
-SOCKET_HOOK(ssize_t, recvfrom,
-	    (int fd, void *buffer, size_t size, int flags, struct sockaddr *address,
-	     socklen_t *address_size),
-	    (fd, buffer, size, flags, address, address_size),
-	    receive_buffer(fd, buffer, size, flags, address, address_size))
-SOCKET_HOOK(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags),
-	    (fd, message, flags), netlink_receive(fd, message, flags))
+RECEIVE_HOOK(recv, (int fd, void *buffer, size_t size, int flags),
+	     (fd, buffer, size, flags), receive_buffer(fd, buffer, size, flags, NULL, NULL))
+RECEIVE_HOOK(recvfrom,
+	     (int fd, void *buffer, size_t size, int flags, struct sockaddr *address,
+	      socklen_t *address_size),
+	     (fd, buffer, size, flags, address, address_size),
+	     receive_buffer(fd, buffer, size, flags, address, address_size))
+RECEIVE_HOOK(recvmsg, (int fd, struct msghdr *message, int flags),
+	     (fd, message, flags), receive_message(fd, message, flags))
 /* The kernel looks at the timeout only between datagrams, and every reply is already queued. */
 SOCKET_HOOK(int, recvmmsg,
 	    (int fd, struct mmsghdr *messages, unsigned int count, int flags,
@@ -105,7 +133,7 @@ SOCKET_HOOK(int, recvmmsg,
 
 HOOK(ssize_t, __recv_chk, (int fd, void *buffer, size_t size, size_t room, int flags))
 {
-	if (size > room || !is_netlink(fd))
+	if (size > room || !receives_from_us(fd))
 		return NEXT(__recv_chk)(fd, buffer, size, room, flags);
 	return libc_result(receive_buffer(fd, buffer, size, flags, NULL, NULL));
 }
@@ -114,7 +142,7 @@ HOOK(ssize_t, __recvfrom_chk,
      (int fd, void *buffer, size_t size, size_t room, int flags, struct sockaddr *address,
       socklen_t *address_size))
 {
-	if (size > room || !is_netlink(fd))
+	if (size > room || !receives_from_us(fd))
 		return NEXT(__recvfrom_chk)(fd, buffer, size, room, flags, address, address_size);
 	return libc_result(receive_buffer(fd, buffer, size, flags, address, address_size));
 }
