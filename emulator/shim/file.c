@@ -26,7 +26,8 @@ static enum control_file_kind control_kind(enum fd_kind kind)
 int file_open(enum fd_kind kind, uint32_t device, int flags)
 {
 	struct exchange exchange = {
-		.request = { .op = CONTROL_OPEN, .open = { control_kind(kind), device } },
+		.request = { .op = CONTROL_OPEN,
+			     .open = { .kind = control_kind(kind), .device = device } },
 	};
 	struct fd_entry entry = { .device = device };
 	int64_t result = connection_open();

@@ -132,7 +132,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	close(ask_for_fd((struct control_request){ .op = CONTROL_HELLO }));
 	for (unsigned int i = 0; i < FILES; i++)
 		files[i] = ask_for_fd((struct control_request){
-			.op = CONTROL_OPEN, .open = { CONTROL_FILE_UVERBS, data[0] >> i & 1 } });
+			.op = CONTROL_OPEN,
+			.open = { .kind = CONTROL_FILE_UVERBS, .device = data[0] >> i & 1 } });
 	data++;
 	for (size_t i = 0; i < MAX_STEPS && next_step(&data, &size, &step); i++)
 		take_step(files, &step);

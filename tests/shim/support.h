@@ -36,6 +36,7 @@
 	} while (0)
 
 /* A function by its name in the dynamic symbol table, whatever the headers make of that name. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): parameters brings its own. */
 #define SYMBOL(type, name, parameters) ((type(*) parameters)find_symbol(name))
 void *find_symbol(const char *name);
 

@@ -59,7 +59,8 @@ def test_bash(tmp_path):
     script = """
         ls /proc/self/fd; exec 7>file 512>high; echo one >&7; cat file <(echo two) - <<<three
         mkdir -p a/sys/dev; cd a/sys; ln -s dev link; cd -P link; pwd; echo ../*; cd ../../..
-        cat missing; cat /sys/class/net/lo/mtu /dev/null; ls /sys/devices/system; echo hi >/dev/stderr
+        cat missing; cat /sys/class/net/lo/mtu /dev/null; ls /sys/devices/system
+        echo hi >/dev/stderr
         rm -r a; trap 'echo caught' USR1; kill -USR1 $$; grep -E '^Sig(Blk|Ign)' /proc/self/status
         exit 3
     """

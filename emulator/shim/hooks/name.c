@@ -11,7 +11,7 @@
 static char *without_view(char *path)
 {
 	size_t length = path ? strlen(path) : 0;
-	size_t prefix = path_view_prefix(path, length);
+	size_t prefix = path ? path_view_prefix(path, length) : 0;
 
 	return prefix ? memmove(path, path + prefix, length - prefix + 1) : path;
 }
