@@ -102,7 +102,7 @@ conda_prefix() {
 configure() {
 	local folder=$1 options=("${@:2}")
 
-	[[ -z ${CI-} ]] || options+=(-DSOFTHCA_WERROR=ON)
+	[[ -z ${SOFTHCA_WERROR-} ]] || options+=("-DSOFTHCA_WERROR=$SOFTHCA_WERROR")
 	if [[ ! -e $folder/build.ninja && ! -e $folder/Makefile ]]; then
 		say "building in $folder"
 		[[ -e $folder/CMakeCache.txt ]] || options+=(-GNinja)

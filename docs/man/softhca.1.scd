@@ -235,6 +235,10 @@ input.
 	Outside a run, *all* has an installed provider take the kernel's
 	Soft-RoCE devices, as *--real* does; *none* has it take no device.
 
+*SOFTHCA_COPY*
+	*proc-mem* has the emulator copy only through _/proc/self/mem_, for a
+	sandbox that kills a process that calls *process_vm_writev*(2).
+
 *NO_COLOR*
 	Turns off colour, which is used only on a terminal.
 
