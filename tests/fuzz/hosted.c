@@ -95,6 +95,11 @@ void hosted_start(void)
 	check(hosted_memory != MAP_FAILED && config.listener >= 0 && !supervisor_start(&config));
 	keeper = hosted_connect();
 	check(hosted_send(keeper, &message, &reply, &fd) > 0);
+}
+
+/* Counted anew each time: between inputs libFuzzer may start a symbolizer, with pipes. */
+void hosted_begin_input(void)
+{
 	idle_fd_count = count_fds();
 }
 

@@ -34,6 +34,7 @@ int64_t hosted_send(int connection, const struct control_message *message,
 struct file_identity hosted_identity(int fd);
 
 /* Once an input has closed its descriptors, the supervisor must come to close all of its own. */
+void hosted_begin_input(void);
 void hosted_end_input(void);
 
 /* An input is a list of steps: an action, a 16-bit size, and that many bytes. */

@@ -68,6 +68,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct step step;
 
+	hosted_begin_input();
 	for (size_t i = 0; i < CONNECTIONS; i++)
 		connections[i] = hosted_connect();
 	for (size_t i = 0; i < MAX_STEPS && next_step(&data, &size, &step); i++)

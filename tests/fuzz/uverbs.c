@@ -128,6 +128,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!size--)
 		return 0;
+	hosted_begin_input();
 	connection = hosted_connect();
 	close(ask_for_fd((struct control_request){ .op = CONTROL_HELLO }));
 	for (unsigned int i = 0; i < FILES; i++)

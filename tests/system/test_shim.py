@@ -39,7 +39,7 @@ def test_calls(name):
     run(program(f"shim_{name}"))
 
 
-@pytest.mark.skipif(SANITIZER_RUNTIME, reason="an empty environment lacks the sanitizer's runtime")
+@pytest.mark.skipif(bool(SANITIZER_RUNTIME), reason="an empty environment lacks ASan's runtime")
 def test_children():
     run(program("shim_children"))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, SANITIZER_RUNTIME, SOURCE, finish, softhca, started
 
-pytestmark = pytest.mark.skipif(SANITIZER_RUNTIME, reason="the shim needs a runtime of its own")
+pytestmark = pytest.mark.skipif(bool(SANITIZER_RUNTIME), reason="the shim is itself sanitized")
 
 NODE_TYPE = "/sys/class/infiniband/softhca0/node_type"
 READER = r"""
@@ -102,7 +102,8 @@ def test_gdb(tmp_path):
 @pytest.mark.parametrize("linking", [(), ("-static-libasan",)], ids=["shared", "static"])
 def test_an_asan_build(tmp_path, linking):
     sanitized = compiled(tmp_path, READER, "-fsanitize=address", *linking)
-    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    # ASan makes the folder, through the shim, before it has finished starting.
+    environment = os.environ | {"ASAN_OPTIONS": f"detect_leaks=0:log_path={tmp_path}/new/log"}
     assert softhca("run", sanitized, NODE_TYPE, env=environment).stdout == "1: CA\n"
     overflow = softhca("run", "env", "-i", sanitized, NODE_TYPE, 64, status=1)
     assert "heap-buffer-overflow" in overflow.stderr
