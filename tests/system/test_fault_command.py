@@ -53,6 +53,14 @@ def test_a_selector_spares_the_others(fabric, selector):
         assert (spared.write(), chosen.write()) == (SUCCESS, "general error")
 
 
+def test_clear_with_a_selector_leaves_the_other_faults(fabric):
+    with holder(fabric) as spared, holder(fabric) as chosen:
+        for process in (spared, chosen):
+            fabric.fault("softhca0", "wc=GENERAL_ERR", "--pid", process.objects["pid"])
+        fabric.fault("softhca0", "clear", "--pid", spared.objects["pid"])
+        assert (spared.write(), chosen.write()) == (SUCCESS, "general error")
+
+
 def test_rc_recovers_from_drops_and_delays(fabric):
     with holder(fabric) as process:
         fabric.fault("softhca0", "drop", "--count", 2)
@@ -112,7 +120,7 @@ def test_every_kind_and_verb_in_the_help_is_accepted(fabric):
         ("softhca0 drop --after -1", "--after"),
         ("softhca0 drop --qp 0x1000000", "--qp"),
         ("softhca0 drop --pid", "--pid"),
-        ("softhca0 clear --qp 5", "takes no --qp"),
+        ("softhca0 clear --count 5", "takes no --after or --count"),
         ("softhca0 addr-change --after 1", "takes no --after"),
     ],
 )

@@ -34,7 +34,7 @@ static const char help[] =
 	"Others:\n"
 	"  VERB=ERRNO     fail a call, as in reg_mr=ENOMEM\n"
 	"  addr-change    give rdma_cm ids an address-change event, at once\n"
-	"  clear          disarm the faults\n\n"
+	"  clear          disarm the faults, or those armed with that --qp or --pid\n\n"
 	"Examples:\n"
 	"  softhca fault softhca0/1 drop --after 100 --count 3\n"
 	"  softhca fault softhca0 wc=RETRY_EXC_ERR --qp 0x12\n"
@@ -105,10 +105,6 @@ static bool take_kind(const char *text, struct arguments *arguments)
 
 	if (parse_fault_kind(text, spec, &(struct model_error){ message, sizeof(message) })) {
 		cli_error("%s", message);
-		return false;
-	}
-	if (spec->kind == FAULT_CLEAR && (spec->qp_num || spec->pid)) {
-		cli_error("clear disarms all of the port's faults, and takes no --qp or --pid");
 		return false;
 	}
 	if (arguments->counted && (spec->kind == FAULT_CLEAR || spec->kind == FAULT_ADDR_CHANGE)) {
