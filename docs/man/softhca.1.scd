@@ -202,7 +202,7 @@ _verb_*=*_errno_
 	Give rdma_cm ids an address-change event, at once.
 
 *clear*
-	Disarm the faults.
+	Disarm the faults, or those armed with that *--qp* or *--pid*.
 
 # CAPTURE
 
