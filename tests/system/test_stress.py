@@ -54,5 +54,5 @@ def test_64_processes_all_to_all(flags):
 
 
 def test_65536_qps():
-    """In four processes, because a process may have only 65,530 mappings by default."""
-    stress("all_to_all", 4, 16384, 1)
+    """In one process, which by default may have fewer mappings than that."""
+    stress("all_to_all", 1, 65536, 1)
