@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Processes that die, exec, fork or stop in mid-transfer. tests/stress/swarm does the checking."""
 
+import os
 import re
+import signal
 
 import pytest
 from harness import SOURCE, Fabric, finish, program, started
@@ -17,6 +19,16 @@ def test_survivors_carry_on_and_nothing_leaks(provider, strikes):
         result = fabric.run(program("stress_swarm"), 1, strikes, *kinds, flags=PROVIDERS[provider])
         assert re.search(rf"{strikes} strikes, .* [1-9]\d* connections lost", result.stdout)
         await_release(fabric, supervisor, idle)
+
+
+@pytest.mark.parametrize("size", [8, 1 << 20])
+def test_write_misses_a_program_that_the_supervisor_has_not_seen_start(size):
+    with Fabric() as fabric:
+        supervisor = supervisor_pid(fabric)
+        try:
+            stress("successor", supervisor, size, flags=("-n", fabric.name))
+        finally:
+            os.kill(supervisor, signal.SIGCONT)
 
 
 @on_both_providers
