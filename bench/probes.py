@@ -3,8 +3,6 @@
 
 import contextlib
 import re
-import socket
-import struct
 import tempfile
 import time
 from collections.abc import Iterator
@@ -130,16 +128,6 @@ def compilation() -> Command:
     return ["sh", "-c", script, SOURCE]
 
 
-def supervisor_of(pid: int) -> int:
-    variables = Path(f"/proc/{pid}/environ").read_text(errors="replace").split("\0")
-    folder = dict(v.partition("=")[::2] for v in variables)["SOFTHCA_FABRIC"]
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as control:
-        control.connect(f"{folder}/control")
-        return int(
-            struct.unpack("i", control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))[0]
-        )
-
-
 @contextlib.contextmanager
 def idle_process(machine: Machine) -> Iterator[tuple[list[int], Callable[[], int]]]:
     """Gives its pid and the supervisor's, and a call that has it create QPs and count them."""
@@ -154,7 +142,8 @@ def idle_process(machine: Machine) -> Iterator[tuple[list[int], Callable[[], int
             return hear()[1]
 
         pid = hear()[0]
-        yield [pid, supervisor_of(pid)], create_qps
+        supervisor = int(run(["pgrep", "--parent", child.pid, "--exact", "softhca-fabric"]))
+        yield [pid, supervisor], create_qps
         output_of(child)
 
 

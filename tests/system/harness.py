@@ -108,6 +108,7 @@ class Fabric:
         root = keeper.stdout.readline().strip()
         assert root, keeper.stderr.read()
         self.sysfs = Path(root)
+        self.founder_pid = keeper.pid
         return self
 
     def __exit__(self, *error):

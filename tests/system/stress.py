@@ -2,8 +2,6 @@
 """What the stress tests and the soak share: running their programs, and looking for leaks."""
 
 import json
-import socket
-import struct
 from pathlib import Path
 
 import pytest
@@ -27,12 +25,8 @@ def stress(name, *arguments, flags=(), wrapper=()):
 
 
 def supervisor_pid(fabric):
-    folder = fabric.run("printenv", "SOFTHCA_FABRIC").stdout.strip()
-    credentials = struct.Struct("iII")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as control:
-        control.connect(f"{folder}/control")
-        peer = control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, credentials.size)
-    return credentials.unpack(peer)[0]
+    with started("pgrep", "--parent", fabric.founder_pid, "--exact", "softhca-fabric") as search:
+        return int(finish(search).stdout)
 
 
 def descriptors(pid):
