@@ -3,7 +3,6 @@
 
 #include <arpa/inet.h>
 #include <endian.h>
-#include <ifaddrs.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -103,23 +102,6 @@ bool cm_address_equal(const union cm_address *a, const union cm_address *b)
 	union ibv_gid second = cm_address_gid(b);
 
 	return a->family == b->family && !memcmp(first.raw, second.raw, sizeof(first.raw));
-}
-
-bool cm_address_is_own(const union cm_address *address)
-{
-	struct ifaddrs *interfaces;
-	bool found = false;
-
-	if (address->family == AF_IB || getifaddrs(&interfaces))
-		return false;
-	for (const struct ifaddrs *entry = interfaces; entry && !found; entry = entry->ifa_next) {
-		union cm_address own;
-
-		found = entry->ifa_addr && cm_address_load(&own, entry->ifa_addr, sizeof(own)) &&
-			cm_address_equal(&own, address);
-	}
-	freeifaddrs(interfaces);
-	return found;
 }
 
 uint16_t cm_address_port(const union cm_address *address)

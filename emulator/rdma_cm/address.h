@@ -26,11 +26,9 @@ size_t cm_address_size(sa_family_t family);
 size_t cm_address_load(union cm_address *address, const void *from, size_t room);
 
 bool cm_address_is_zero(const union cm_address *address);
-/* Zero or loopback: the kernel ties neither to a device. */
+/* Zero or loopback: to the kernel, both are wildcards. */
 bool cm_address_is_any(const union cm_address *address);
 bool cm_address_is_multicast(const union cm_address *address);
-/* Whether one of this machine's interfaces has it. */
-bool cm_address_is_own(const union cm_address *address);
 /* Ignores the ports. */
 bool cm_address_equal(const union cm_address *a, const union cm_address *b);
 

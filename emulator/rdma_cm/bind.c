@@ -2,14 +2,12 @@
 #include "rdma_cm/bind.h"
 
 #include "rdma_cm/command.h"
+#include "rdma_cm/machine.h"
 
 #include <endian.h>
-#include <fcntl.h>
 #include <linux/capability.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define BUCKETS 1024
 #define FIRST_EPHEMERAL_PORT 32768
@@ -89,16 +87,12 @@ static int pick_port(struct request *request, struct cm_id *id)
 static bool may_bind_low_ports(const struct process *process)
 {
 	static const char key[] = "CapEff:";
-	int fd = openat(process->proc_fd, "status", O_RDONLY | O_CLOEXEC);
-	FILE *status = fd < 0 ? NULL : fdopen(fd, "r");
+	FILE *status = cm_process_open(process->id, "status");
 	unsigned long long effective = 0;
 	char line[128];
 
-	if (!status) {
-		if (fd >= 0)
-			close(fd);
+	if (!status)
 		return false;
-	}
 	while (fgets(line, sizeof(line), status)) {
 		if (!strncmp(line, key, strlen(key)))
 			effective = strtoull(line + strlen(key), NULL, 16);
@@ -142,9 +136,14 @@ static int claim_port(struct request *request, struct cm_id *id)
 	return check_unrivalled(request, id, id->options.reuse_address);
 }
 
+static bool suits_port_space(const struct cm_id *id, struct cm_port port)
+{
+	return id->port_space != RDMA_PS_IPOIB || !cm_port_is_roce(port);
+}
+
 int cm_attach(struct request *request, struct cm_id *id, struct cm_port port)
 {
-	if (id->port_space == RDMA_PS_IPOIB && cm_port_is_roce(port))
+	if (!suits_port_space(id, port))
 		return refuse(request, EINVAL, "RDMA_PS_IPOIB needs InfiniBand, and %s/%u is RoCE",
 			      cm_port_device(port)->name, port.number);
 	cm_route_attach(&id->route, port, &id->source);
@@ -158,7 +157,7 @@ static int attach_by_source(struct request *request, struct cm_id *id)
 	struct cm_port port = cm_port_owning(address, host, (struct cm_port){ 0 });
 
 	if (!port.number || !cm_port_is_visible(port, host)) {
-		if (!cm_address_is_own(address))
+		if (!cm_machine_has(address) && !cm_process_has(request->process->id, address))
 			return refuse(request, address->family == AF_IB ? ENODEV : EADDRNOTAVAIL,
 				      "%s is in no GID table of this host, nor on an interface",
 				      cm_address_text(address).text);
@@ -200,13 +199,29 @@ int cm_bind_address(struct request *request, struct cm_id *id, const union cm_ad
 	return 0;
 }
 
+/*
+ * The kernel treats loopback as a wildcard. Here it stands in for an adapter's address, so a
+ * program that binds to it gets a device, as it would from that address.
+ */
+static int bind_as_asked(const struct cm_command *command, const union cm_address *address)
+{
+	struct cm_id *id = command->id;
+	struct cm_port port = cm_port_default(id->owner.host);
+	int error = cm_bind_address(command->request, id, address);
+
+	if (!error && cm_address_is_any(address) && !cm_address_is_zero(address) && port.number &&
+	    suits_port_space(id, port))
+		cm_route_attach(&id->route, port, address);
+	return error;
+}
+
 int cm_bind_ip(struct cm_command *command)
 {
 	const struct rdma_ucm_bind_ip *bind = &command->bind_ip;
 	union cm_address address;
 	int error = cm_take_address(command, &address, &bind->addr, sizeof(bind->addr), NULL);
 
-	return error ? error : cm_bind_address(command->request, command->id, &address);
+	return error ? error : bind_as_asked(command, &address);
 }
 
 int cm_bind(struct cm_command *command)
@@ -220,7 +235,7 @@ int cm_bind(struct cm_command *command)
 	int error = cm_take_address(command, &address, &bind->addr, sizeof(bind->addr),
 				    &bind->addr_size);
 
-	return error ? error : cm_bind_address(command->request, command->id, &address);
+	return error ? error : bind_as_asked(command, &address);
 }
 
 int cm_listen(struct cm_command *command)
@@ -244,6 +259,22 @@ int cm_listen(struct cm_command *command)
 	id->options.reuse_address = false;
 	id->state = CM_LISTEN;
 	return 0;
+}
+
+bool cm_destination_floats(const struct cm_id *id)
+{
+	const union cm_address *address = &id->destination;
+
+	if (cm_address_is_any(address) || cm_machine_has(address) ||
+	    cm_process_has(id->owner.process, address))
+		return true;
+	list_for_each(node, bucket(cm_address_port(address))) {
+		const struct cm_id *other = container_of(node, struct cm_id, binding_link);
+
+		if (other->state == CM_LISTEN && cm_process_has(other->owner.process, address))
+			return true;
+	}
+	return false;
 }
 
 bool cm_leads_to(const struct cm_id *client, struct cm_port port)
@@ -275,13 +306,14 @@ static bool takes_address(const struct cm_id *listener, const union cm_address *
 /* How well a listener's port suits the client. Negative if it does not. */
 static int port_merit(const struct cm_id *client, const struct cm_id *listener, struct cm_port port)
 {
-	bool listens = cm_id_is_attached(listener) ? cm_port_equal(listener->route.local, port) :
-						     cm_port_is_visible(port, listener->owner.host);
+	bool own = cm_port_equal(listener->route.local, port);
+	bool listens = own || (cm_address_is_any(&listener->source) &&
+			       cm_port_is_visible(port, listener->owner.host));
 
 	if (!listens || !cm_leads_to(client, port))
 		return -1;
-	return 8 * cm_port_has_address(port, &client->destination) +
-	       4 * same_host(client, listener) + 2 * cm_port_is_active(port) +
+	return 16 * cm_port_has_address(port, &client->destination) +
+	       8 * same_host(client, listener) + 4 * cm_port_is_active(port) + 2 * own +
 	       cm_port_equal(port, client->route.remote);
 }
 

@@ -148,8 +148,7 @@ static int find_id(struct cm_command *command, const struct command_spec *spec)
 		error = cm_id_check_alive(request, command->id);
 	if (!error && spec->need == ATTACHED_ID && !cm_id_is_attached(command->id))
 		error = cm_id_refuse_state(request, command->id,
-					   "a device, which a wildcard or loopback address gets "
-					   "only from rdma_resolve_addr");
+					   "a device, which a wildcard address does not give");
 	return error;
 }
 

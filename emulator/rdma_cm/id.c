@@ -108,7 +108,7 @@ int cm_create_id(struct cm_command *command)
 {
 	const struct rdma_ucm_create_id *create = &command->create_id;
 	const struct process *process = command->request->process;
-	struct cm_owner owner = { .pid = process->pid };
+	struct cm_owner owner = { .process = process->id, .pid = process->pid };
 	int qp_type = qp_type_of(create);
 
 	if (qp_type < 0)

@@ -20,6 +20,7 @@ struct cm_options {
 
 struct cm_owner {
 	char host[MODEL_NAME_SIZE];
+	uint32_t process; /* its id in the fabric */
 	uint32_t pid;
 	char name[16];
 };

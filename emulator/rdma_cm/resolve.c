@@ -143,7 +143,7 @@ static int resolve_address(struct cm_command *command, const union cm_address *s
 		return refuse(request, EINVAL, "the source is of family %u, the destination of %u",
 			      id->source.family, destination->family);
 	id->destination = *destination;
-	id->destination_floats = cm_address_is_any(destination) || cm_address_is_own(destination);
+	id->destination_floats = cm_destination_floats(id);
 	choose_ports(id, &local, &remote);
 	if (local.number && remote.number)
 		return resolve_between(request, id, local, remote);

@@ -117,6 +117,12 @@ int request_identify_fd(struct request *request, int fd, struct file_identity *i
 	return 0;
 }
 
+struct process *process_find(uint32_t id)
+{
+	(void)id;
+	return NULL;
+}
+
 struct file *file_find(const struct file_identity *identity)
 {
 	return identity->inode <= CHANNELS ? files[identity->inode - 1] : NULL;
@@ -186,7 +192,7 @@ static void pass_time(size_t first_slot)
 /* Writes the bytes to the channel, or opens it if they are NULL. */
 static void call(int channel, const uint8_t *bytes, size_t size)
 {
-	struct process process = { .name = "fuzz", .session = &sessions[channel], .proc_fd = -1 };
+	struct process process = { .name = "fuzz", .session = &sessions[channel] };
 	struct control_call control = { .fd = channel };
 	struct request request = { .process = &process, .call = &control };
 

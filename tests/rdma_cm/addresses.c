@@ -102,7 +102,8 @@ static void only_a_specific_address_binds_to_a_device(void **state)
 	assert_port(id, "softhca3");
 	assert_refused(rdma_bind_addr(id, address(ROCE1, 0)), EINVAL);
 	assert_refused(rdma_resolve_addr(id, NULL, address(ROCE0_IPV6, 1), 1000), EINVAL);
-	assert_null(listening(RDMA_PS_TCP, LOOPBACK)->verbs);
+	assert_null(listening(RDMA_PS_TCP, "0.0.0.0")->verbs);
+	assert_port(listening(RDMA_PS_UDP, LOOPBACK), "softhca0");
 	assert_refused(rdma_bind_addr(new_id(RDMA_PS_IPOIB), address(ROCE0, 0)), EINVAL);
 	assert_refused(rdma_bind_addr(new_id(RDMA_PS_UDP), address(IB0, 0)), EPROTONOSUPPORT);
 }

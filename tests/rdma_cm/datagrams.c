@@ -129,18 +129,9 @@ static struct rdma_cm_id *bound(enum rdma_port_space space, const char *text)
 	return id;
 }
 
-static struct rdma_cm_id *on_infiniband(void)
-{
-	struct rdma_cm_id *id = new_id(RDMA_PS_UDP);
-
-	resolve_address(id, NULL, LOOPBACK);
-	expect(id, RDMA_CM_EVENT_ADDR_RESOLVED);
-	return id;
-}
-
 static void each_group_has_a_lid_and_may_get_a_gid(void **state)
 {
-	struct rdma_cm_id *id = on_infiniband();
+	struct rdma_cm_id *id = bound(RDMA_PS_UDP, LOOPBACK);
 	struct rdma_ud_param named = join(id, GROUP);
 	struct rdma_ud_param assigned = join(id, "0.0.0.0");
 	char text[INET6_ADDRSTRLEN];
@@ -149,14 +140,15 @@ static void each_group_has_a_lid_and_may_get_a_gid(void **state)
 	assert_in_range(named.ah_attr.dlid, 0xc000, 0xfffe);
 	assert_int_not_equal(assigned.ah_attr.dlid, named.ah_attr.dlid);
 	inet_ntop(AF_INET6, &assigned.ah_attr.grh.dgid, text, sizeof(text));
-	assert_int_equal(join(on_infiniband(), text).ah_attr.dlid, assigned.ah_attr.dlid);
+	assert_int_equal(join(bound(RDMA_PS_UDP, LOOPBACK), text).ah_attr.dlid,
+			 assigned.ah_attr.dlid);
 	assert_int_equal(rdma_leave_multicast(id, address(GROUP, 0)), 0);
 	assert_int_equal(rdma_leave_multicast(id, address("0.0.0.0", 0)), 0);
 }
 
 static void leaving_takes_back_an_unread_join(void **state)
 {
-	struct rdma_cm_id *id = on_infiniband();
+	struct rdma_cm_id *id = bound(RDMA_PS_UDP, LOOPBACK);
 
 	(void)state;
 	assert_int_equal(rdma_join_multicast(id, address(GROUP, 0), NULL), 0);
@@ -167,12 +159,12 @@ static void leaving_takes_back_an_unread_join(void **state)
 
 static void joins_are_checked(void **state)
 {
-	struct rdma_cm_id *id = on_infiniband();
+	struct rdma_cm_id *id = bound(RDMA_PS_UDP, LOOPBACK);
 
 	(void)state;
 	assert_refused(rdma_join_multicast(bound(RDMA_PS_TCP, ROCE0), address(GROUP, 0), NULL),
 		       EINVAL);
-	assert_refused(rdma_join_multicast(bound(RDMA_PS_UDP, LOOPBACK), address(GROUP, 0), NULL),
+	assert_refused(rdma_join_multicast(bound(RDMA_PS_UDP, "0.0.0.0"), address(GROUP, 0), NULL),
 		       EINVAL);
 	assert_refused(rdma_join_multicast(bound(RDMA_PS_UDP, ROCE0), address(ROCE1, 0), NULL),
 		       EINVAL);

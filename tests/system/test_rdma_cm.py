@@ -86,3 +86,17 @@ def test_the_routing_table_gains_the_hosts_subnet(hosts, family, subnet):
     added, *rest = json.loads(hosts.run(*command, flags=NODE2).stdout)
     assert (added["dst"], added["dev"]) == (subnet, "roce1")
     assert [route["dst"] for route in rest] == [route["dst"] for route in outside]
+
+
+@pytest.mark.parametrize(("own", "other"), [("203.0.113.1", "203.0.113.2"), ("fd77::1", "fd77::2")])
+def test_containers_with_networks_of_their_own_connect(default_fabric, own, other):
+    def container(address):
+        script = f'ip link set lo up && ip address add {address} dev lo && exec "$@"'
+        return ("unshare", "--map-root-user", "--net", "--pid", "--fork", "sh", "-c", script, "-")
+
+    if default_fabric.run(*container(own), "true", status=None).returncode != 0:
+        pytest.skip("namespaces with such an address are not allowed")
+    with cm_server(default_fabric, *container(own), "rping", "-s", "-a", own, *PINGS) as server:
+        with carrying(default_fabric, 5000):
+            default_fabric.run(*container(other), "rping", "-c", "-a", own, *PINGS)
+            finish(server)
