@@ -148,7 +148,8 @@ int get_chardev(struct query *query)
 		return get_uverbs_chardev(query);
 	if (!strcmp(type, "rdma_cm"))
 		return get_rdma_cm_chardev(query);
-	return refuse(query->request, ENOENT, "the only character devices are uverbs and rdma_cm");
+	return refuse(query->request, EOPNOTSUPP,
+		      "the only character devices are uverbs and rdma_cm");
 }
 
 int get_system(struct query *query)

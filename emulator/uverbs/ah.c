@@ -3,6 +3,7 @@
 #include "uverbs/command.h"
 #include "uverbs/qp.h"
 
+#include <netinet/ip.h>
 #include <string.h>
 
 #define MAX_SERVICE_LEVEL 15
@@ -36,7 +37,10 @@ static int resolve_source_gid(struct call *call, const struct model_port *port,
 	address->flow_label = grh->flow_label;
 	address->sgid_index = grh->sgid_index;
 	address->sgid_type = (uint8_t)source->type;
-	address->hop_limit = grh->hop_limit;
+	/* The kernel routes a unicast RoCE v2 address, and takes the route's hop limit. */
+	address->hop_limit = source->type == MODEL_GID_ROCE_V2 && grh->dgid[0] != 0xff ?
+				     IPDEFTTL :
+				     grh->hop_limit;
 	address->traffic_class = grh->traffic_class;
 	memcpy(address->sgid, source->raw, sizeof(address->sgid));
 	memcpy(address->dgid, grh->dgid, sizeof(address->dgid));

@@ -43,7 +43,7 @@ static inline uint32_t object_handle(const struct object *object)
 /* One of the context's own objects. OBJECT_QP finds a hold on an XRC target too. */
 int object_lookup(struct call *call, enum object_kind kind, uint64_t handle,
 		  struct object **object);
-/* The same for a handle inside a write command, where the kernel's errno is always EINVAL. */
+/* The same for a write command's further handles, which fail with EINVAL. */
 int object_find(struct call *call, enum object_kind kind, uint32_t handle, struct object **object);
 
 struct object *object_at(enum object_kind kind, uint32_t slot);

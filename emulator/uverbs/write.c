@@ -36,11 +36,9 @@ static int check_sizes(struct call *call, const struct command *command, size_t 
 static int find_object(struct call *call, const struct command *command)
 {
 	uint32_t handle;
-	int error;
 
 	memcpy(&handle, (const char *)call->in + command->handle_offset, sizeof(handle));
-	error = object_lookup(call, command->object_kind, handle, &call->object);
-	return error && !(command->flags & COMMAND_DESTROYS) ? -EINVAL : error;
+	return object_lookup(call, command->object_kind, handle, &call->object);
 }
 
 static int run_command(struct call *call, const struct command *command, struct user_buffer input)

@@ -42,7 +42,7 @@ REFUSALS = {
     "no node type": (message(nl.GET_CHARDEV, FIRST), errno.EINVAL),
     "unended string": (message(nl.GET_CHARDEV, {nl.CHARDEV_TYPE: b"uverbs"}), errno.EINVAL),
     "long string": (message(nl.GET_CHARDEV, {nl.CHARDEV_TYPE: "u" * 33}), errno.EINVAL),
-    "unknown node": (message(nl.GET_CHARDEV, {nl.CHARDEV_TYPE: "other"}), errno.ENOENT),
+    "unknown node": (message(nl.GET_CHARDEV, {nl.CHARDEV_TYPE: "other"}), errno.EOPNOTSUPP),
     "uverbs alone": (message(nl.GET_CHARDEV, {nl.CHARDEV_TYPE: "uverbs"}), errno.EOPNOTSUPP),
     "uverbs of a port": (
         message(nl.GET_CHARDEV, {**FIRST_PORT, nl.CHARDEV_TYPE: "uverbs"}),
