@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define PATIENCE_MS 1000
-#define MOMENT_MS 15
+/* In naps. */
+#define PATIENCE 200
+#define MOMENT 3
 
 static char current_topic[128];
 
@@ -104,20 +105,26 @@ static void add_completion(struct listing *list, const struct ibv_wc *wc)
 		add(list, " inv");
 }
 
-/* Time is counted in naps, which a busy machine stretches along with the device's work. */
+/* The query makes sure that the device has had the CPU too, however busy the machine is. */
+static void nap(void)
+{
+	sleep_ms(5);
+	MUST(ibv_query_port(nic.context, PORT, &port_attr));
+}
+
 void observe_completions(const char *name, struct ibv_cq *cq, int expected)
 {
 	struct listing list = { 0 };
 	struct ibv_wc wc;
 
-	for (int naps = 0; naps < (expected > 0 ? PATIENCE_MS : MOMENT_MS);) {
+	for (int naps = 0; naps < (expected > 0 ? PATIENCE : MOMENT);) {
 		if (poll_one(cq, &wc)) {
 			add_completion(&list, &wc);
 			expected--;
 			naps = 0;
 		} else {
-			sleep_ms(5);
-			naps += 5;
+			nap();
+			naps++;
 		}
 	}
 	observe(name, "%s", list.length ? list.text : "none");
@@ -136,10 +143,14 @@ void observe_events(const char *name)
 	size_t count = 0;
 	int types[16];
 
-	sleep_ms(MOMENT_MS);
-	while (count < ARRAY_SIZE(types) && !ibv_get_async_event(nic.context, &event)) {
-		types[count++] = event.event_type;
-		ibv_ack_async_event(&event);
+	for (int naps = 0; naps <= MOMENT && count < ARRAY_SIZE(types);) {
+		if (!ibv_get_async_event(nic.context, &event)) {
+			types[count++] = event.event_type;
+			ibv_ack_async_event(&event);
+			naps = 0;
+		} else if (naps++ < MOMENT) {
+			nap();
+		}
 	}
 	qsort(types, count, sizeof(types[0]), compare_ints);
 	for (size_t i = 0; i < count; i++)
