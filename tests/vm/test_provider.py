@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Our provider on the kernel's Soft-RoCE devices."""
 
-import gzip
 import os
 import re
-import sys
 from pathlib import Path
 
 import pytest
+import pyverbs_suite
 from guest import IPV4_GID, OURS, STOCK, await_ipv4_gid, changed, meet, run
 from harness import BUILD, SOFTHCA, finish, program, started, wait_until
 
 slow = pytest.mark.slow
-PYVERBS_TESTS = Path("/usr/share/doc/rdma-core/tests")
 MIXED_ENDS = [
     pytest.param(OURS, STOCK, id="ours-serves"),
     pytest.param(STOCK, OURS, id="stock-serves", marks=slow),
@@ -47,17 +45,11 @@ def test_devinfo_is_the_same_as_through_the_stock_provider():
 
 
 def test_it_passes_every_pyverbs_test_that_the_stock_provider_passes(tmp_path):
-    (tmp_path / "tests").mkdir()
-    for file in PYVERBS_TESTS.glob("*.py*"):
-        if not re.match("test_(mlx5|efa|cuda)", file.name):
-            text = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
-            (tmp_path / "tests" / file.name.removesuffix(".gz")).write_bytes(text)
-
     def passed(*prefix):
-        suite = (sys.executable, "tests/run_tests.py", "--dev", "rxe0", "--gid", IPV4_GID, "-v")
-        log = run(*prefix, *suite, cwd=tmp_path, status=None, timeout=300).stderr
-        return set(re.findall(r"^test\w+ \((\S+)\)(?:\n(?!test\w+ \().*)? \.\.\. ok$", log, re.M))
+        command = (*prefix, *pyverbs_suite.command("rxe0"))
+        return pyverbs_suite.passed(run(*command, cwd=tmp_path, status=None, timeout=600))
 
+    pyverbs_suite.unpack(tmp_path)
     stock, ours = passed(*STOCK), passed(*OURS)
     print(f"pyverbs: the stock provider passes {len(stock)} tests, ours {len(ours)}")
     assert len(stock) >= 60
