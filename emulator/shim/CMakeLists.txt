@@ -45,3 +45,9 @@ target_link_libraries(softhca_shim PRIVATE shim_objects emulator_engine emulator
                       Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(softhca_shim PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/shim.map)
+
+# A cancelled thread unwinds through these, and gcc's ASan would leave their frames poisoned.
+if(SOFTHCA_SANITIZE MATCHES address AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(file.c netlink.c raw.c hooks/io.c hooks/socket.c
+                              PROPERTIES COMPILE_OPTIONS --param=asan-stack=0)
+endif()

@@ -199,7 +199,8 @@ TEST(an_unknown_descriptor_is_adopted)
 	close(by_fstat);
 }
 
-static ssize_t get_cm_event(int fd)
+/* Cancelling a thread in here would leave the frame poisoned. */
+__attribute__((no_sanitize_address)) static ssize_t get_cm_event(int fd)
 {
 	struct rdma_ucm_event_resp event;
 	struct {
