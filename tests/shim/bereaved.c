@@ -42,7 +42,7 @@ TEST(a_dead_supervisor_is_eio)
 
 	kill_supervisor(netlink);
 	assert_true(cannot_connect(&fd));
-	assert_fails(open(UVERBS, O_RDWR), EIO);
+	assert_fails(socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA), EIO);
 	assert_fails(send(netlink, bytes, sizeof(bytes), 0), EIO);
 	assert_fails(recv(netlink, bytes, sizeof(bytes), 0), EIO);
 	assert_true(holds_in_child(cannot_connect, &fd));

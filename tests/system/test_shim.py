@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """The shim, through the C programs of tests/shim and through stock tools."""
 
+import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from harness import (
     SANITIZER_RUNTIME,
     SOFTHCA,
     SOURCE,
+    TIMEOUT,
     copy_product,
     finish,
     program,
@@ -57,10 +60,14 @@ def test_calls_as_an_ordinary_user(name):
             finish(child)
 
 
-def test_a_dead_supervisor(tmp_path):
-    environment = os.environ | {"SOFTHCA_RUNTIME_DIR": str(tmp_path)}
-    result = run(program("shim_bereaved"), env=environment, status=None)
-    assert "[  PASSED  ] 1 test(s)." in result.stderr, result
+def test_a_dead_supervisor():
+    # run ends its own command when the supervisor dies, so the program starts beside that.
+    hold = "import json, os; print(json.dumps(dict(os.environ)), flush=True); input()"
+    with started(SOFTHCA, "run", sys.executable, "-c", hold, stdin=subprocess.PIPE) as keeper:
+        environment = json.loads(keeper.stdout.readline())
+        with started(program("shim_bereaved"), env=environment) as child:
+            finish(child)
+        assert keeper.wait(TIMEOUT) == 125
 
 
 def test_1024_processes_with_a_device_open():
