@@ -206,6 +206,9 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 	if (tracks_completions(qp))
 		softhca_cq_add_sender(attr->send_cq, &qp->sq.sender);
 	softhca_pd_hold(qp->verbs.ibv.pd);
+	/* An XRC receive QP does not use the PD, but librdmacm reads it back from here. */
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_PD)
+		qp->verbs.ibv.pd = attr->pd;
 	return &qp->verbs.ibv;
 }
 
@@ -294,7 +297,8 @@ int softhca_destroy_qp(struct ibv_qp *ibv)
 	if (tracks_completions(qp))
 		softhca_cq_remove_sender(ibv->send_cq, &qp->sq.sender);
 	softhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, resp.events_reported);
-	softhca_pd_put(ibv->pd);
+	if (ibv->qp_type != IBV_QPT_XRC_RECV)
+		softhca_pd_put(ibv->pd);
 	free_qp(qp);
 	return 0;
 }
