@@ -21,8 +21,7 @@ def pytest_configure():
         LD_PRELOAD=SANITIZER_RUNTIME,
         ASAN_OPTIONS=f"{shared}:detect_leaks=0:alloc_dealloc_mismatch=0",
         UBSAN_OPTIONS=f"{shared}:print_stacktrace=1",
-        # No log_path: TSan would call the shim's mkdir() before it can run instrumented code.
-        TSAN_OPTIONS="ignore_noninstrumented_modules=1:die_after_fork=0",
+        TSAN_OPTIONS=f"{shared}:ignore_noninstrumented_modules=1:die_after_fork=0",
     )
 
 
