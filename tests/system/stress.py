@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """What the stress tests and the soak share: running their programs, and looking for leaks."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -25,8 +26,13 @@ def stress(name, *arguments, flags=(), wrapper=()):
 
 
 def supervisor_pid(fabric):
-    with started("pgrep", "--parent", fabric.founder_pid, "--exact", "softhca-fabric") as search:
-        return int(finish(search).stdout)
+    """Not by pgrep, which deadlocks when AddressSanitizer is preloaded."""
+    for process in Path("/proc").iterdir():
+        with contextlib.suppress(OSError, ValueError):
+            pid, name, _, parent, *_ = (process / "stat").read_bytes().split()
+            if name == b"(softhca-fabric)" and int(parent) == fabric.founder_pid:
+                return int(pid)
+    raise LookupError("the fabric has no supervisor")
 
 
 def descriptors(pid):
