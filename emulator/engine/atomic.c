@@ -2,19 +2,6 @@
 /* Compare-and-swap and fetch-and-add, atomic against each other (IBV_ATOMIC_HCA). */
 #include "engine/transfer.h"
 
-/*
- * A word in private memory has one address, and its lock stays with its process, so that a stopped
- * process holds up no stranger. A shared one has many addresses, alike only within the page.
- */
-static struct lock *lock_for(const struct span *target)
-{
-	size_t stripe = target->address / sizeof(uint64_t) % ATOMIC_STRIPES;
-
-	if (load_relaxed(&target->region->backing) == BACKING_PRIVATE)
-		return &ENTRY(processes, target->process)->atomics[stripe];
-	return &local.tables->shared_atomics[stripe];
-}
-
 static enum copy_result update(const struct transfer *transfer, const struct span *target,
 			       uint64_t *old)
 {
@@ -37,15 +24,29 @@ static enum copy_result update(const struct transfer *transfer, const struct spa
 	return result == COPY_TARGET_GONE ? COPY_SOURCE_GONE : result;
 }
 
+/*
+ * A word in private memory has one address, and its lock stays with its process, so that a stopped
+ * process holds up no stranger. A shared one has many addresses, alike only within the page. A
+ * region that may be shared takes both locks, since a private one may cover the same word.
+ */
 enum outcome atomic_execute(struct transfer *transfer, const struct span *target)
 {
-	struct lock *lock = lock_for(target);
+	size_t stripe = target->address / sizeof(uint64_t) % ATOMIC_STRIPES;
+	bool maybe_shared = load_relaxed(&target->region->backing) != BACKING_PRIVATE;
+	struct lock *own = &ENTRY(processes, target->process)->atomics[stripe];
+	struct lock *common = &local.tables->shared_atomics[stripe];
 	enum copy_result result;
 
-	if (!lock_take(lock))
+	if (!lock_take(own))
 		return BLOCKED;
+	if (maybe_shared && !lock_take(common)) {
+		lock_release(own);
+		return BLOCKED;
+	}
 	result = update(transfer, target, &transfer->qp->requester.attempt.atomic_result);
-	lock_release(lock);
+	if (maybe_shared)
+		lock_release(common);
+	lock_release(own);
 	return result == COPY_DONE ? DONE :
 				     copy_failed(transfer, result, false, IBV_WC_REM_ACCESS_ERR);
 }
