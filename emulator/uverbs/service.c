@@ -3,6 +3,7 @@
 #include "engine/service.h"
 
 #include "engine/clock.h"
+#include "engine/transfer.h"
 #include "uverbs/command.h"
 #include "uverbs/key.h"
 #include "uverbs/queues.h"
@@ -105,6 +106,28 @@ static bool free_lock(struct lock *lock, uint32_t process)
 	return true;
 }
 
+/*
+ * The queue pair may outlive a process that died while working on its sends. Nobody knows whether
+ * the request at the head took effect, and running it twice would be worse than failing.
+ */
+static void abandon_sends(struct qp_entry *qp)
+{
+	struct requester *requester = &qp->requester;
+	uint32_t mask = qp->send_ring.index_mask;
+
+	/* A flush completes a request first, and only then counts it as executed. */
+	if (((requester->executed - requester->completed) & mask) >
+	    ((requester->tail - requester->completed) & mask)) {
+		requester->executed = requester->completed;
+		requester->attempt = (struct attempt){ 0 };
+	}
+	if (qp->state != IBV_QPS_RTS || requester->executed == requester->tail)
+		return;
+	explain(qp, "it fails, because a process ended in the middle of one of its sends");
+	qp_set_error(qp);
+	qp_raise_event(qp, IBV_EVENT_QP_FATAL);
+}
+
 /* CQs go first: finishing a completion moves a receive queue that the process still has locked. */
 void uverbs_recover_from(uint32_t process)
 {
@@ -122,9 +145,13 @@ void uverbs_recover_from(uint32_t process)
 			work_request(WORK_SRQ, slot);
 	for (uint32_t slot = 0; slot < object_slots_used(OBJECT_QP); slot++) {
 		struct qp_entry *qp = &tables->qps[slot];
-		bool requested = free_lock(&qp->requester.lock, process);
+		bool requested = load_relaxed(&qp->requester.lock.owner) == process;
 		bool responded = free_lock(&qp->responder.lock, process);
 
+		if (requested) {
+			abandon_sends(qp);
+			lock_release(&qp->requester.lock);
+		}
 		/* It may also have died between changing a QP and asking for the supervisor. */
 		if (requested || responded || qp->requester.rung || qp->requester.attempt.wait ||
 		    qp->state == IBV_QPS_ERR)

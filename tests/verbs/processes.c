@@ -3,6 +3,7 @@
 #include "link.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -138,6 +139,68 @@ static void a_killed_peer_runs_the_sender_out_of_retries(UNUSED_STATE)
 	expect(&a, IBV_WC_RETRY_EXC_ERR);
 }
 
+/* The parent keeps the QP alive, and with it whatever the child had half done. */
+static void kill_poster_of_atomics(void)
+{
+	_Atomic uint64_t *word = (_Atomic uint64_t *)b.buffer;
+	_Atomic uint64_t *posted = map_shared(sizeof(*posted));
+	struct ibv_sge sge = sge_at(a.mr, 0, 8);
+	struct ibv_send_wr wr = request_for(IBV_WR_ATOMIC_FETCH_AND_ADD, &sge, remote_at(b.mr, 0));
+	pid_t child;
+
+	*word = 0;
+	child = fork_tied();
+	if (!child) {
+		for (wr.send_flags = 0; *posted < a.cap.max_send_wr;) {
+			++*posted;
+			post_request(a.qp, &wr);
+		}
+		pause();
+	}
+	AWAIT(*word > 10, "the child's atomics");
+	kill(child, SIGKILL);
+	assert_int_equal(waitpid(child, NULL, 0), child);
+	/* A verb is served only after the work that the death has left. */
+	qp_set_state(b.qp, IBV_QPS_RTS);
+	assert_in_range(*word, 10, *posted);
+}
+
+static void a_request_whose_poster_is_killed_runs_at_most_once(UNUSED_STATE)
+{
+	a.cap.max_send_wr = 4096;
+	link_create(IBV_QPT_RC);
+	for (int round = 0; round < 20; round++) {
+		link_connect();
+		kill_poster_of_atomics();
+		qp_set_state(a.qp, IBV_QPS_RESET);
+		qp_set_state(b.qp, IBV_QPS_RESET);
+	}
+}
+
+static void atomics_through_regions_of_two_kinds_lose_no_update(UNUSED_STATE)
+{
+	const uint64_t each = 10000;
+	struct ibv_mr *regions[2] = { b.mr };
+	pid_t children[2];
+
+	need_extension();
+	regions[1] = MUST_GET(ibv_reg_mr(b.pd, b.buffer, 8, NIC_ALL_ACCESS | IBV_ACCESS_ON_DEMAND));
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
+		a.cq = MUST_GET(ibv_create_cq(a.context, 1, NULL, NULL, 0));
+		link_open(IBV_QPT_RC);
+		children[i] = fork_sender();
+		if (!children[i]) {
+			for (uint64_t done = 0; done < each; done++)
+				transfer(a.qp, IBV_WR_ATOMIC_FETCH_AND_ADD, sge_at(a.mr, 0, 8),
+					 remote_at(regions[i], 0));
+			_exit(0);
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
+		await_exit(children[i]);
+	assert_int_equal(*(uint64_t *)b.buffer, ARRAY_SIZE(children) * each);
+}
+
 int run_processes(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -147,6 +210,8 @@ int run_processes(void)
 		LINK_TEST(nothing_lands_after_deregistration),
 		LINK_TEST(a_childs_exit_leaves_the_parents_objects),
 		LINK_TEST(a_killed_peer_runs_the_sender_out_of_retries),
+		LINK_TEST(a_request_whose_poster_is_killed_runs_at_most_once),
+		LINK_TEST(atomics_through_regions_of_two_kinds_lose_no_update),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
