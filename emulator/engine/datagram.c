@@ -3,6 +3,7 @@
 #include "engine/service.h"
 #include "engine/transfer.h"
 
+#include <address_text.h>
 #include <netinet/ip.h>
 #include <string.h>
 
@@ -38,10 +39,7 @@ static uint16_t ipv4_checksum(const struct iphdr *header)
 
 static bool is_over_ipv4(const struct address *address)
 {
-	static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
-
-	return address->sgid_type == MODEL_GID_ROCE_V2 &&
-	       !memcmp(address->sgid, ipv4_prefix, sizeof(ipv4_prefix));
+	return address->sgid_type == MODEL_GID_ROCE_V2 && softhca_gid_is_ipv4(address->sgid);
 }
 
 /*
@@ -240,6 +238,8 @@ static enum outcome deliver_to_group(struct transfer *transfer, const struct dat
 			explain_request(transfer, "misses a member of its group");
 		else
 			return outcome;
+		/* These count arrivals, and the next member's is another. */
+		attempt->faults_passed &= ~(1U << FAULT_RNR | 1U << FAULT_CQ_OVERRUN);
 	}
 	count_on_port(transfer->qp->port, COUNTER_MULTICAST_XMIT_PACKETS);
 	return DONE;

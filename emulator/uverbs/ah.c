@@ -3,6 +3,7 @@
 #include "uverbs/command.h"
 #include "uverbs/qp.h"
 
+#include <address_text.h>
 #include <netinet/ip.h>
 #include <string.h>
 
@@ -16,7 +17,6 @@ struct ah {
 static int resolve_source_gid(struct call *call, const struct model_port *port,
 			      const struct ib_uverbs_global_route *grh, struct address *address)
 {
-	static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
 	const struct model_gid *source;
 
 	if (grh->sgid_index >= port->gid_count)
@@ -27,8 +27,7 @@ static int resolve_source_gid(struct call *call, const struct model_port *port,
 		return refuse_call(call, ENODATA, "the GID table is empty at sgid_index %u",
 				   grh->sgid_index);
 	if (source->type == MODEL_GID_ROCE_V2 && grh->dgid[0] != 0xff &&
-	    !memcmp(source->raw, ipv4_prefix, sizeof(ipv4_prefix)) !=
-		    !memcmp(grh->dgid, ipv4_prefix, sizeof(ipv4_prefix)))
+	    softhca_gid_is_ipv4(source->raw) != softhca_gid_is_ipv4(grh->dgid))
 		return refuse_call(
 			call, EINVAL,
 			"one of the GID at sgid_index %u and dgid is IPv4, the other IPv6",

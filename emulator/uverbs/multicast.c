@@ -3,6 +3,7 @@
 #include "uverbs/command.h"
 #include "uverbs/qp.h"
 
+#include <address_text.h>
 #include <string.h>
 
 #define FIRST_MULTICAST_LID 0xc000
@@ -69,10 +70,7 @@ void multicast_detach_all(struct qp *qp)
 
 static bool is_multicast(const uint8_t *gid)
 {
-	static const uint8_t ipv4_prefix[12] = { [10] = 0xff, [11] = 0xff };
-
-	return gid[0] == 0xff ||
-	       (!memcmp(gid, ipv4_prefix, sizeof(ipv4_prefix)) && gid[12] >> 4 == 0xe);
+	return gid[0] == 0xff || (softhca_gid_is_ipv4(gid) && gid[12] >> 4 == 0xe);
 }
 
 static int check_group(struct call *call, const struct qp *qp)

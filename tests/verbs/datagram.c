@@ -115,18 +115,24 @@ static void a_roce_address_needs_a_gid_that_exists(UNUSED_STATE)
 		assert_null(ibv_create_ah(a.pd, &route));
 }
 
-static void a_multicast_reaches_each_member_once(UNUSED_STATE)
+/* Returns a's handle for the group. */
+static struct ibv_ah *open_with_both_in_group(void)
 {
 	struct ibv_ah_attr route = route_to(&b);
-	struct ibv_ah *ah;
 
 	link_open(IBV_QPT_UD);
 	route.is_global = 1;
 	route.dlid = MLID;
 	route.grh.dgid = group;
-	ah = MUST_GET(ibv_create_ah(a.pd, &route));
 	MUST(ibv_attach_mcast(a.qp, &group, MLID));
 	MUST(ibv_attach_mcast(b.qp, &group, MLID));
+	return MUST_GET(ibv_create_ah(a.pd, &route));
+}
+
+static void a_multicast_reaches_each_member_once(UNUSED_STATE)
+{
+	struct ibv_ah *ah = open_with_both_in_group();
+
 	MUST(ibv_attach_mcast(b.qp, &group, MLID));
 	assert_int_equal(ibv_destroy_qp(b.qp), EBUSY);
 
@@ -148,6 +154,25 @@ static void a_multicast_reaches_each_member_once(UNUSED_STATE)
 	MUST(ibv_destroy_ah(ah));
 }
 
+static void a_fault_strikes_any_member_of_a_group(UNUSED_STATE)
+{
+	struct ibv_ah *ah = open_with_both_in_group();
+
+	softhca("fault softhca1 rnr --after 1");
+	for (size_t length = 1; length <= 3; length++) {
+		post_receive(a.qp, 0, sge_at(a.mr, 4096, GRH + 8));
+		receive_at_b(GRH + 8);
+		send_datagram(&a, ah, 0xffffff, QKEY, length);
+		assert_int_equal(expect(&a, IBV_WC_SUCCESS).byte_len, GRH + length);
+		expect(&a, IBV_WC_SUCCESS);
+	}
+	assert_int_equal(expect(&b, IBV_WC_SUCCESS).byte_len, GRH + 1);
+	assert_int_equal(expect(&b, IBV_WC_SUCCESS).byte_len, GRH + 3);
+	MUST(ibv_detach_mcast(a.qp, &group, MLID));
+	MUST(ibv_detach_mcast(b.qp, &group, MLID));
+	MUST(ibv_destroy_ah(ah));
+}
+
 int run_datagram(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -158,6 +183,7 @@ int run_datagram(void)
 		LINK_TEST(a_receive_needs_room_for_the_grh),
 		LINK_TEST(a_roce_address_needs_a_gid_that_exists),
 		LINK_TEST(a_multicast_reaches_each_member_once),
+		LINK_TEST(a_fault_strikes_any_member_of_a_group),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
