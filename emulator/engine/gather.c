@@ -61,6 +61,9 @@ static enum outcome gather_list(struct transfer *transfer, uint32_t count)
 	if (count > qp->max_send_sge)
 		return fail(transfer, IBV_WC_LOC_QP_OP_ERR, "it has %u SGEs; max_send_sge is %u",
 			    count, qp->max_send_sge);
+	if (flags & OP_READS && count > qp->max_read_sge)
+		return fail(transfer, IBV_WC_LOC_QP_OP_ERR, "it has %u SGEs; max_sge_rd is %u",
+			    count, qp->max_read_sge);
 	length = sge_list_read(list, transfer->request.slot->sge, count);
 	if (qp->extension && transfer->request.slot->calc_op)
 		return calculate(transfer, list, count);

@@ -277,7 +277,7 @@ struct qp_entry {
 	uint32_t context, pd, xrcd;
 	uint32_t send_cq, recv_cq, srq;
 	uint16_t max_inline;
-	uint8_t type, max_send_sge;
+	uint8_t type, max_send_sge, max_read_sge;
 	bool signal_all, extension;
 	bool drained_srq;	 /* LAST_WQE_REACHED has been raised */
 	_Atomic uint32_t events; /* 1 << enum ibv_event_type, for the supervisor to pass on */

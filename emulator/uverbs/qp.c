@@ -173,7 +173,7 @@ static int find_parts(struct call *call, const struct ib_uverbs_ex_create_qp *co
 
 /*
  * A ring holds up to twice what was asked for. The softhca provider keeps to what is reported,
- * which is the next power of two, as on adapters; Soft-RoCE's fills the ring whatever is said.
+ * which is exact for a power of two, as on adapters; Soft-RoCE's fills the ring whatever is said.
  */
 static uint32_t reported_capacity(const struct call *call, const struct ring *ring, uint32_t asked)
 {
@@ -239,6 +239,7 @@ static void publish(const struct qp *qp, const struct ib_uverbs_ex_create_qp *co
 	entry->srq = id_of(qp->srq);
 	entry->type = command->qp_type;
 	entry->max_send_sge = (uint8_t)qp->cap.max_send_sge;
+	entry->max_read_sge = (uint8_t)model_of(qp->object.device)->limits.max_sge_rd;
 	entry->max_inline = (uint16_t)qp->cap.max_inline_data;
 	entry->signal_all = command->sq_sig_all;
 	entry->extension = qp->object.context->extension;

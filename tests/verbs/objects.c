@@ -93,7 +93,7 @@ static void another_contexts_objects_cannot_be_named(UNUSED_STATE)
 
 	a.pd->handle = b.pd->handle;
 	assert_null(ibv_reg_mr(a.pd, a.buffer, 8, 0));
-	assert_int_equal(errno, EINVAL);
+	assert_int_equal(errno, ENOENT);
 	a.pd->handle = own;
 }
 
@@ -147,6 +147,21 @@ static void memlock_bounds_what_a_process_registers(UNUSED_STATE)
 	MUST(ibv_dereg_mr(second));
 }
 
+/* That fabric allows a read 3 SGEs, and other requests more. */
+static void a_read_has_at_most_max_sge_rd_entries(UNUSED_STATE)
+{
+	struct ibv_sge list[4];
+	struct ibv_send_wr wr = request_for(IBV_WR_RDMA_READ, list, remote_at(b.mr, 0));
+
+	for (size_t i = 0; i < ARRAY_SIZE(list); i++)
+		list[i] = sge_at(a.mr, i * 8, 8);
+	link_open(IBV_QPT_RC);
+	for (wr.num_sge = 3; wr.num_sge <= 4; wr.num_sge++) {
+		post_request(a.qp, &wr);
+		expect(&a, wr.num_sge == 3 ? IBV_WC_SUCCESS : IBV_WC_LOC_QP_OP_ERR);
+	}
+}
+
 int run_objects(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -158,6 +173,7 @@ int run_objects(void)
 		LINK_TEST(the_devices_limits_hold_across_contexts),
 		LINK_TEST(a_queue_larger_than_the_device_allows_is_refused),
 		LINK_TEST(memlock_bounds_what_a_process_registers),
+		LINK_TEST(a_read_has_at_most_max_sge_rd_entries),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
