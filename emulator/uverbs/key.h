@@ -17,7 +17,6 @@ struct mr {
 	struct backing backing;
 	int backing_fd;
 	uint64_t locked_bytes;
-	uint64_t revoked_at;
 };
 
 static inline struct key_entry *key_entry_of(const struct key *key)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Memory regions. */
-#include "engine/clock.h"
 #include "engine/service.h"
 #include "uverbs/command.h"
 #include "uverbs/key.h"
@@ -16,8 +15,6 @@
 #define REREG_KNOWN \
 	(IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS)
 
-/* The caller itself may be the poller that holds its CQ, between ibv_start_poll() and its end. */
-#define SETTLE_PATIENCE_NS NS_PER_SECOND
 /* Each costs the supervisor a descriptor. */
 #define MAX_BACKING_FILES 512
 
@@ -117,7 +114,6 @@ static void grant(struct mr *mr, const struct region *region)
 
 	mr->key.pd = object_get(region->pd);
 	mr->key.revoked_epoch = 0;
-	mr->revoked_at = 0;
 	mr->backing = region->backing;
 	mr->locked_bytes = region->locked_bytes;
 	region->process->registered_bytes += region->locked_bytes;
@@ -142,10 +138,7 @@ static int revoke_region(struct object *object)
 
 	if (key_revoke(&mr->key))
 		return -ERESTART;
-	if (!mr->revoked_at)
-		mr->revoked_at = clock_ns();
-	if (process && !carry_settle(process->id, entry->address, entry->length) &&
-	    clock_ns() - mr->revoked_at < SETTLE_PATIENCE_NS)
+	if (process && !carry_settle(process->id, entry->address, entry->length))
 		return -ERESTART;
 	if (process)
 		process->registered_bytes -= mr->locked_bytes;
