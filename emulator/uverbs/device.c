@@ -3,6 +3,7 @@
 #include "calc/calc.h"
 #include "supervisor/shared.h"
 #include "uverbs/qp.h"
+#include "uverbs/queues.h"
 #include "uverbs/uverbs.h"
 
 #include <stdlib.h>
@@ -141,6 +142,17 @@ void device_fail(struct device *device, enum context_health health)
 	}
 }
 
+/* The program may now free its objects without asking, so no event may be left that names one. */
+static void disconnect_events(struct context *context)
+{
+	for (size_t kind = 0; kind < OBJECT_KIND_COUNT; kind++)
+		list_for_each(node, &context->objects[kind])
+			event_source_close(&container_of(node, struct object, link)->async);
+	list_for_each(node, &context->objects[OBJECT_CQ])
+		event_source_close(&container_of(node, struct cq, object.link)->completions);
+	events_close_all(context);
+}
+
 void uverbs_device_removed(uint32_t number)
 {
 	struct device *device = device_at(number);
@@ -148,7 +160,7 @@ void uverbs_device_removed(uint32_t number)
 	device_fail(device, CONTEXT_REMOVED);
 	uverbs_serve_work();
 	list_for_each(node, &device->contexts)
-		events_close_all(container_of(node, struct context, device_link));
+		disconnect_events(container_of(node, struct context, device_link));
 	device->incarnation++;
 	memset(device->object_counts, 0, sizeof(device->object_counts));
 }

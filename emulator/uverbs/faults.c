@@ -80,6 +80,11 @@ static void clear(uint32_t device, uint32_t port, const struct fault_spec *spec)
 	publish_faults(device);
 }
 
+static bool selects_qp(const struct fault_entry *fault, const struct qp *qp)
+{
+	return fault_selects(fault, fault->device, qp->port, qp->object.id, qp->object.owner.pid);
+}
+
 static void strike_qps(struct fault_entry *fault)
 {
 	list_for_each(node, &device_at(fault->device)->qps) {
@@ -87,28 +92,38 @@ static void strike_qps(struct fault_entry *fault)
 		struct qp_entry *entry = qp_entry_of(qp);
 
 		if (entry->state == IBV_QPS_RESET || entry->state == IBV_QPS_ERR ||
-		    !fault_selects(fault, fault->device, qp->port, qp->object.id,
-				   entry->owner.pid) ||
-		    !fault_strikes(fault))
+		    !selects_qp(fault, qp) || !fault_strikes(fault))
 			continue;
 		qp_raise_event(entry, IBV_EVENT_QP_FATAL);
 		qp_fail(qp);
 	}
 }
 
-static void strike_device(struct fault_entry *fault)
+/* Whether the device has the queue pair that the fault names, or else a working context. */
+static bool has_victim(const struct fault_entry *fault, struct device *device)
 {
-	struct device *device = device_at(fault->device);
-
 	list_for_each(node, &device->contexts) {
 		const struct context *context = container_of(node, struct context, device_link);
 
 		if (context->health == CONTEXT_HEALTHY &&
-		    fault_selects(fault, fault->device, 0, fault->spec.qp_num,
-				  context->owner.pid) &&
-		    fault_strikes(fault))
-			device_fail(device, CONTEXT_FATAL);
+		    fault_selects(fault, fault->device, 0, 0, context->owner.pid))
+			return true;
 	}
+	list_for_each(node, &device->qps) {
+		const struct qp *qp = container_of(node, struct qp, device_link);
+
+		if (fault->spec.qp_num && selects_qp(fault, qp))
+			return true;
+	}
+	return false;
+}
+
+static void strike_device(struct fault_entry *fault)
+{
+	struct device *device = device_at(fault->device);
+
+	if (has_victim(fault, device) && fault_strikes(fault))
+		device_fail(device, CONTEXT_FATAL);
 }
 
 /* Slots take turns, so that one is not rewritten while a sender still reads its last fault. */

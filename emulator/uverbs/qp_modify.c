@@ -317,8 +317,13 @@ static int modify_qp(struct call *call)
 		.mask = command->attr_mask & ~attributes_ignored(qp_entry_of(qp)->type),
 		.port = command->attr_mask & IBV_QP_PORT ? command->port_num : qp->port,
 	};
-	int error = check_faults(&change);
+	/* Adapters let a program wind its queue pairs down after a fatal error. */
+	bool winds_down = command->attr_mask & IBV_QP_STATE &&
+			  (command->qp_state == IBV_QPS_ERR || command->qp_state == IBV_QPS_RESET);
+	int error = call_check_context(call, winds_down ? COMMAND_DESTROYS : 0);
 
+	if (!error)
+		error = check_faults(&change);
 	if (error)
 		return error;
 	if (change.mask & ~STANDARD_ATTRIBUTES)
@@ -348,12 +353,13 @@ static int modify_qp_ex(struct call *call)
 	return modify_qp(call);
 }
 
+#define MODIFY_FLAGS (COMMAND_DRIVER_DATA | COMMAND_OWN_FAULTS | COMMAND_DESTROYS)
+
 static const struct command commands[] = {
-	{ LEGACY(MODIFY_QP), "modify_qp", modify_qp, REQUEST(modify_qp),
-	  .flags = COMMAND_DRIVER_DATA | COMMAND_OWN_FAULTS, ACTS_ON(QP, modify_qp, qp_handle) },
-	{ EXTENDED(MODIFY_QP), "modify_qp", modify_qp_ex, REQUEST_FROM(ex_modify_qp, base),
-	  RESPONSE(ex_modify_qp_resp), .flags = COMMAND_DRIVER_DATA | COMMAND_OWN_FAULTS,
+	{ LEGACY(MODIFY_QP), "modify_qp", modify_qp, REQUEST(modify_qp), .flags = MODIFY_FLAGS,
 	  ACTS_ON(QP, modify_qp, qp_handle) },
+	{ EXTENDED(MODIFY_QP), "modify_qp", modify_qp_ex, REQUEST_FROM(ex_modify_qp, base),
+	  RESPONSE(ex_modify_qp_resp), .flags = MODIFY_FLAGS, ACTS_ON(QP, modify_qp, qp_handle) },
 	{ 0 },
 };
 

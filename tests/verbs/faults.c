@@ -111,6 +111,9 @@ static void after_device_fatal_only_clean_up_and_a_new_context_work(UNUSED_STATE
 	expect_event(&a, IBV_EVENT_DEVICE_FATAL);
 	assert_null(ibv_alloc_pd(a.context));
 	assert_int_equal(errno, EIO);
+	assert_int_equal(end_move(&a, IBV_QPS_ERR), 0);
+	assert_int_equal(end_move(&a, IBV_QPS_RESET), 0);
+	assert_int_equal(end_move(&a, IBV_QPS_INIT), EIO);
 	assert_int_equal(ibv_destroy_qp(a.qp), 0);
 	a.qp = NULL;
 	MUST(ibv_close_device(MUST_GET(ibv_open_device(a.context->device))));
@@ -168,6 +171,49 @@ static void a_paced_message_takes_its_time_on_the_link(UNUSED_STATE)
 	softhca("set softhca1/1 pace=false");
 }
 
+static void device_fatal_waits_for_the_qp_that_it_names(UNUSED_STATE)
+{
+	link_open(IBV_QPT_RC);
+	softhca("fault softhca0 device-fatal --qp %u", b.qp->qp_num);
+	write_expecting(IBV_WC_SUCCESS);
+	softhca("fault softhca0 clear");
+	softhca("fault softhca0 device-fatal --qp %u", a.qp->qp_num);
+	expect_event(&a, IBV_EVENT_DEVICE_FATAL);
+}
+
+static void a_moved_address_ends_a_connection_that_has_worked(UNUSED_STATE)
+{
+	link_open(IBV_QPT_RC);
+	write_expecting(IBV_WC_SUCCESS);
+	softhca("set softhca1/1 %s", is_roce() ? "gid.1=fe80::77" : "lid=77");
+	write_expecting(IBV_WC_RETRY_EXC_ERR);
+}
+
+/* The program may free an unplugged device's objects, so no event may still point to one. */
+static void an_unplug_flushes_and_leaves_no_event_of_an_object(UNUSED_STATE)
+{
+	struct ibv_async_event event;
+	struct ibv_cq *cq;
+	void *context;
+
+	link_create(IBV_QPT_RC);
+	end_connect(&a);
+	MUST(end_move(&b, IBV_QPS_INIT));
+	MUST(end_move(&b, IBV_QPS_RTR));
+	write_expecting(IBV_WC_SUCCESS); /* raises COMM_EST */
+	receive_at_b(8);
+	MUST(ibv_req_notify_cq(b.cq, 0));
+	softhca("set softhca1 present=false");
+	write_expecting(IBV_WC_RETRY_EXC_ERR);
+	softhca("set softhca1 present=true");
+
+	expect(&b, IBV_WC_WR_FLUSH_ERR);
+	expect_event(&b, IBV_EVENT_DEVICE_FATAL);
+	assert_int_equal(ibv_get_async_event(b.context, &event), -1);
+	assert_int_equal(ibv_get_cq_event(b.channel, &cq, &context), -1);
+	assert_int_equal(end_move(&b, IBV_QPS_RESET), EIO);
+}
+
 int run_faults(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -184,6 +230,9 @@ int run_faults(void)
 		LINK_TEST(a_transition_can_fail_alone),
 		LINK_TEST(a_flap_loses_nothing_but_an_outage_runs_out_of_retries),
 		LINK_TEST(a_paced_message_takes_its_time_on_the_link),
+		LINK_TEST(device_fatal_waits_for_the_qp_that_it_names),
+		LINK_TEST(a_moved_address_ends_a_connection_that_has_worked),
+		LINK_TEST(an_unplug_flushes_and_leaves_no_event_of_an_object),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
