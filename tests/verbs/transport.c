@@ -261,6 +261,54 @@ static void a_local_error_stops_only_the_sends_of_an_unreliable_qp(UNUSED_STATE)
 	expect(&a, IBV_WC_SUCCESS);
 }
 
+static void an_unaligned_atomic_fails_both_ends(UNUSED_STATE)
+{
+	struct ibv_sge sge = sge_at(a.mr, 0, 8);
+	struct ibv_send_wr wr = request_for(IBV_WR_ATOMIC_FETCH_AND_ADD, &sge, remote_at(b.mr, 4));
+
+	link_open(IBV_QPT_RC);
+	post_request(a.qp, &wr);
+	expect(&a, IBV_WC_REM_INV_REQ_ERR);
+	expect_event(&b, IBV_EVENT_QP_REQ_ERR);
+	assert_true(all_bytes_are(b.buffer, 16, 0));
+}
+
+static void a_read_needs_initiator_depth(UNUSED_STATE)
+{
+	link_create(IBV_QPT_RC);
+	a.attr.max_rd_atomic = 0;
+	link_connect();
+	send_from_a(IBV_WR_RDMA_READ, 8);
+	expect(&a, IBV_WC_LOC_QP_OP_ERR);
+}
+
+static void a_fenced_write_sends_what_the_read_before_it_brought(UNUSED_STATE)
+{
+	struct ibv_sge sge = sge_at(a.mr, 0, 64);
+	struct ibv_send_wr read = request_for(IBV_WR_RDMA_READ, &sge, remote_at(b.mr, 0));
+	struct ibv_send_wr write = request_for(IBV_WR_RDMA_WRITE, &sge, remote_at(b.mr, 64));
+
+	link_open(IBV_QPT_RC);
+	pattern_fill(b.buffer, 64, 2);
+	read.next = &write;
+	write.send_flags |= IBV_SEND_FENCE;
+	post_request(a.qp, &read);
+	assert_int_equal(expect(&a, IBV_WC_SUCCESS).opcode, IBV_WC_RDMA_READ);
+	assert_int_equal(expect(&a, IBV_WC_SUCCESS).opcode, IBV_WC_RDMA_WRITE);
+	assert_true(pattern_matches(b.buffer + 64, 64, 2));
+}
+
+static void with_no_timeout_a_lost_request_waits_to_be_flushed(UNUSED_STATE)
+{
+	link_create(IBV_QPT_RC);
+	a.attr.timeout = 0;
+	end_connect(&a);
+	send_from_a(IBV_WR_RDMA_WRITE, 8);
+	expect_nothing(&a);
+	qp_set_state(a.qp, IBV_QPS_ERR);
+	expect(&a, IBV_WC_WR_FLUSH_ERR);
+}
+
 int run_transport(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -282,6 +330,10 @@ int run_transport(void)
 		LINK_TEST(a_short_receive_fails_both_ends),
 		LINK_TEST(uc_loses_what_it_cannot_deliver_and_goes_on),
 		LINK_TEST(a_local_error_stops_only_the_sends_of_an_unreliable_qp),
+		LINK_TEST(an_unaligned_atomic_fails_both_ends),
+		LINK_TEST(a_read_needs_initiator_depth),
+		LINK_TEST(a_fenced_write_sends_what_the_read_before_it_brought),
+		LINK_TEST(with_no_timeout_a_lost_request_waits_to_be_flushed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
