@@ -26,21 +26,24 @@ def carrying(fabric, size, sender="softhca0", receiver="softhca0"):
     assert traffic(fabric, receiver)[1] - received >= size
 
 
-def cm_ids(fabric, flags=()):
-    listing = fabric.run("rdma", "-j", "resource", "show", "cm_id", flags=flags).stdout
-    return json.loads(listing)
+def count_listeners(fabric, flags):
+    def show(*kind):
+        return json.loads(fabric.run("rdma", "-j", "resource", "show", *kind, flags=flags).stdout)
+
+    # The listing leaves out the ids of AF_IB, which only the summary counts.
+    total = sum(device["cm_id"] for device in show())
+    return total - sum(entry.get("state", "LISTEN") != "LISTEN" for entry in show("cm_id"))
 
 
 @contextlib.contextmanager
 def cm_server(fabric, *command, flags=()):
     """A started command that has begun to listen through rdma_cm."""
-
-    def listeners():
-        return sum(entry["state"] == "LISTEN" for entry in cm_ids(fabric, flags))
-
-    before = listeners()
+    before = count_listeners(fabric, flags)
     with fabric.start(*command, flags=flags) as server:
-        wait_until(lambda: server.poll() is not None or listeners() > before, "the listener")
+        wait_until(
+            lambda: server.poll() is not None or count_listeners(fabric, flags) > before,
+            "the listener",
+        )
         assert server.poll() is None, server.communicate()
         yield server
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""Open MPI over UCX, with the checks of tests/clients/mpi_check.c."""
+"""Open MPI over UCX and libfabric, with the checks of tests/clients/mpi_check.c."""
 
 import pytest
 from clients import carrying
@@ -7,18 +7,20 @@ from harness import EXAMPLES, SOFTHCA, Fabric, program
 
 CHECK = program("mpi-check")
 MEBIBYTE = 1 << 20
-SETTINGS = {
-    "pml": "ucx",
-    "osc": "ucx",
-    "btl": "self",
-    "pml_ucx_tls": "any",
-    "pml_ucx_devices": "any",
-    "oob_tcp_if_include": "lo",
-}
-MPIRUN = (
-    *("env", "UCX_TLS=rc_v,self", "mpirun", "--allow-run-as-root", "--oversubscribe"),
-    *(word for name, value in SETTINGS.items() for word in ("--mca", name, value)),
+
+
+def mpirun(**settings):
+    settings |= {"btl": "self", "oob_tcp_if_include": "lo"}
+    options = (word for name, value in settings.items() for word in ("--mca", name, value))
+    return ("mpirun", "--allow-run-as-root", "--oversubscribe", *options)
+
+
+UCX = (
+    "env",
+    "UCX_TLS=rc_v,self",
+    *mpirun(pml="ucx", osc="ucx", pml_ucx_tls="any", pml_ucx_devices="any"),
 )
+LIBFABRIC = mpirun(pml="cm", mtl="ofi", osc="pt2pt", mtl_ofi_provider_include="verbs;ofi_rxm")
 
 pytestmark = pytest.mark.skipif(not CHECK.exists(), reason="pkg-config did not find Open MPI")
 
@@ -28,10 +30,11 @@ def assert_all_passed(result):
         assert f"rank {rank} of 4 passed" in result.stdout, result.stderr
 
 
-def test_four_ranks(any_fabric):
+@pytest.mark.parametrize("command", [UCX, LIBFABRIC], ids=["ucx", "libfabric"])
+def test_four_ranks(any_fabric, command):
     # Each rank sends a mebibyte to each of the others, and puts and gets another.
     with carrying(any_fabric, 4 * 5 * MEBIBYTE):
-        assert_all_passed(any_fabric.run(*MPIRUN, "-np", 4, CHECK))
+        assert_all_passed(any_fabric.run(*command, "-np", 4, CHECK))
 
 
 def test_four_ranks_on_two_hosts():
@@ -42,4 +45,4 @@ def test_four_ranks_on_two_hosts():
 
         with carrying(fabric, 4 * MEBIBYTE, "softhca0", "softhca1"):
             with carrying(fabric, 4 * MEBIBYTE, "softhca1", "softhca0"):
-                assert_all_passed(fabric.run(*MPIRUN, *two_on("node1"), ":", *two_on("node2")))
+                assert_all_passed(fabric.run(*UCX, *two_on("node1"), ":", *two_on("node2")))

@@ -48,6 +48,29 @@ def test_rdma_server_and_client(any_fabric):
     assert "end 0" in client.stdout
 
 
+def test_rdma_xserver_and_xclient(any_fabric):
+    with carrying(any_fabric, 16):
+        cm_pair(
+            any_fabric, ("rdma_xserver", "-c", "x"), ("rdma_xclient", "-c", "x", "-s", LOOPBACK)
+        )
+
+
+@pytest.mark.parametrize("tool", [("ucmatose",), ("udaddy",), ("rstream", "-C", 10, "-I", 1)])
+def test_tools_over_af_ib(default_fabric, tool):
+    gid = (default_fabric.sysfs / "class/infiniband/softhca0/ports/1/gids/0").read_text().strip()
+    both = (*tool, "-f", "gid", "-S", 100)
+    with carrying(default_fabric, 2 * 10 * 100):
+        cm_pair(default_fabric, (*both, "-b", gid), (*both, "-s", gid))
+
+
+def test_rping_through_the_stock_provider(any_fabric):
+    both, stock = ("rping", "-a", LOOPBACK, "-C", 10, "-S", 4000, "-V"), ("--provider", "rxe")
+    with carrying(any_fabric, 2 * 10 * 4000):
+        with cm_server(any_fabric, *both, "-s", flags=stock) as server:
+            any_fabric.run(*both, "-c", flags=stock)
+            finish(server)
+
+
 @pytest.mark.parametrize("mode", ["blocking", "nonblocking"])
 def test_rstream(any_fabric, mode):
     both = ("rstream", "-T", "verify", "-T", mode, "-S", 65536, "-C", 10, "-I", 5)
