@@ -147,7 +147,7 @@ def test_containers_share_a_fabric(base, tmp_path):
     with started(*container(base, tmp_path / "a", *run, *pingpong)) as server:
         wait_until(lambda: tcp_listening(port) or server.poll() is not None, "the server")
         assert int(call(*container(base, tmp_path / "b", *run, *client)).stdout) > 0
-        finish(server)
+        assert "invalid data" not in finish(server).stdout
     assert list(base.iterdir()) == []
 
 

@@ -48,5 +48,6 @@ def meet(server, client, **options):
         wait_until(lambda: tcp_listening(port) or first.poll() is not None, "the server")
         assert first.poll() is None, first.communicate()
         output = run(*client, "-p", port, "127.0.0.1", **options).stdout
-        finish(first)
+        # A pingpong's -c checks the data on the server alone, and leaves the exit status at 0.
+        assert "invalid data" not in finish(first).stdout
         return output

@@ -43,4 +43,3 @@ def test_stock_program(softhca, command, scope):
     with changed(f"echo {scope} >{SCOPE}", f"echo 0 >{SCOPE}"):
         output = meet(side, side, **NOBODY)
     assert re.search(r"^50 iters|^ \d+ +50 ", output, re.M), output
-    assert "invalid data" not in output

@@ -104,7 +104,6 @@ class TestBetweenTwoDevices:
         words = (*command.split(), "-n", 200)
         output = meet((*server, *words, "-d", "rxe0"), (*client, *words, "-d", "rxe1"))
         assert re.search(r"^200 iters|^ \d+ +(200|800) ", output, re.M), output
-        assert "invalid data" not in output
 
     @pytest.mark.parametrize(("server", "client"), MIXED_ENDS)
     def test_rping(self, server, client):
