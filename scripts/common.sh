@@ -54,8 +54,8 @@ install_with_apt() {
 			sed -n 's/^installed //p'
 	))
 	((${#missing[@]})) || return 0
-	say "installing with apt: ${missing[*]}"
 	((EUID == 0)) || have sudo || die "there is no sudo; as root, run: apt-get install ${missing[*]}"
+	say "installing with apt: ${missing[*]}"
 	# One unreachable source fails the update, though the packages may be had from another.
 	as_root apt-get -qq update || true
 	quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get -y -o DPkg::Lock::Timeout=300 \
