@@ -43,8 +43,9 @@ static bool has_room(struct cq_entry *cq, const struct softhca_ring *ring)
 
 void cq_overrun(struct cq_entry *cq)
 {
-	if (!atomic_exchange(&cq->overrun, true))
-		work_request(WORK_CQ, slot_of(cq));
+	/* Every time, since a queue pair may have been created or reset since the first. */
+	atomic_store(&cq->overrun, true);
+	work_request(WORK_CQ, slot_of(cq));
 }
 
 static void write_soft_roce(struct ib_uverbs_wc *wc, const struct completion *completion)

@@ -22,6 +22,10 @@ static void report_overrun(struct cq *cq)
 			"%s[%u]: CQ %#x has overrun: it holds %u completions, and its QPs now fail",
 			owner->name, owner->pid, cq->object.id, entry_of(cq)->ring.index_mask);
 	event_source_send(&cq->object.async, IBV_EVENT_CQ_ERR);
+}
+
+static void fail_qps(struct cq *cq)
+{
 	list_for_each(node, &cq->object.context->objects[OBJECT_QP]) {
 		struct qp *qp = container_of(node, struct qp, object.link);
 		uint32_t state = qp_entry_of(qp)->state;
@@ -40,8 +44,11 @@ void cq_service(struct cq *cq)
 
 	for (uint32_t count = atomic_exchange(&entry->notifications, 0); count; count--)
 		event_source_send(&cq->completions, 0);
-	if (entry->overrun && !cq->overrun_reported)
+	if (!entry->overrun)
+		return;
+	if (!cq->overrun_reported)
 		report_overrun(cq);
+	fail_qps(cq);
 }
 
 static void stop_carrying(const struct cq_entry *entry)

@@ -274,6 +274,17 @@ static void a_failed_qp_leaves_its_srq_alone(UNUSED_STATE)
 	assert_int_equal(ibv_destroy_srq(b.srq), EBUSY);
 }
 
+static void a_qp_that_returns_to_an_overrun_cq_fails_again(void **state)
+{
+	an_overrun_fails_the_cq_and_its_qps(state);
+	qp_set_state(a.qp, IBV_QPS_RESET);
+	qp_set_state(b.qp, IBV_QPS_RESET);
+	link_connect();
+	assert_int_equal(try_write(IBV_SEND_SIGNALED), 0);
+	expect_event(&a, IBV_EVENT_QP_FATAL);
+	assert_int_equal(state_of(a.qp), IBV_QPS_ERR);
+}
+
 int run_queues(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -292,6 +303,7 @@ int run_queues(void)
 		LINK_TEST(an_srq_signals_its_limit_once),
 		LINK_TEST(an_srq_keeps_its_receives_through_a_resize),
 		LINK_TEST(a_failed_qp_leaves_its_srq_alone),
+		LINK_TEST(a_qp_that_returns_to_an_overrun_cq_fails_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
