@@ -12,7 +12,7 @@ static const struct interface *const interfaces[] = {
 	&ah_interface,		 &multicast_interface, &xrc_interface,	   NULL,
 };
 
-const struct command *command_find(uint32_t number)
+const struct command *command_find(uint64_t number)
 {
 	for (const struct interface *const *interface = interfaces; *interface; interface++)
 		for (const struct command *command = (*interface)->commands;

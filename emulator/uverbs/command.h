@@ -151,7 +151,7 @@ extern const struct interface context_interface, query_interface, gid_interface,
 
 /* command.c */
 
-const struct command *command_find(uint32_t number);
+const struct command *command_find(uint64_t number);
 const struct method *method_find(uint16_t object_id, uint16_t method_id);
 
 /* What both kinds of command need before their handler: a context that works, and no fault. */

@@ -89,9 +89,9 @@ int64_t uverbs_open(struct request *request, uint32_t device)
 	return context->id;
 }
 
-int uverbs_rings_fd(uint32_t id)
+int uverbs_rings_fd(uint32_t context_id)
 {
-	const struct context *context = pool_find(&contexts, id);
+	const struct context *context = pool_find(&contexts, context_id);
 
 	return context ? context->arena.fd : -ENOENT;
 }

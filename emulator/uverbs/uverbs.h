@@ -20,17 +20,17 @@ void uverbs_serve_work(void);
 void uverbs_recover_from(uint32_t process);
 
 /* The file with a context's rings, and the one that a region maps; or a negative errno. */
-int uverbs_rings_fd(uint32_t context);
+int uverbs_rings_fd(uint32_t context_id);
 int uverbs_backing_fd(uint32_t region);
 
 /* Makes traffic obey the device's entry in the live model. */
-void uverbs_device_changed(uint32_t device);
+void uverbs_device_changed(uint32_t number);
 
 /* An enum ibv_event_type for every context on the device. Port 0 for a device-wide one. */
 void uverbs_raise_event(uint32_t device, uint32_t port, uint32_t event);
 
 /* Hot unplug: open contexts get DEVICE_FATAL, are flushed, and answer EIO from then on. */
-void uverbs_device_removed(uint32_t device);
+void uverbs_device_removed(uint32_t number);
 
 /* Arms or clears a fault other than FAULT_ADDR_CHANGE. Port 0 means all. */
 int uverbs_arm_fault(uint32_t device, uint32_t port, const struct fault_spec *spec, char *error,
@@ -64,7 +64,7 @@ struct resource {
 	uint64_t iova, length;
 };
 
-void uverbs_each_resource(uint32_t device, enum resource_kind kind,
+void uverbs_each_resource(uint32_t number, enum resource_kind kind,
 			  void (*visit)(const struct resource *resource, void *data), void *data);
 
 #endif

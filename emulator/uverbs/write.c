@@ -13,15 +13,11 @@ union command_bytes {
 	uint8_t bytes[MAX_COMMAND_SIZE];
 };
 
-static int find_command(struct call *call, uint64_t number, const struct command **command)
+static int refuse_unknown(struct call *call, uint64_t number)
 {
 	if (number & ~(uint64_t)(IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_CMD_COMMAND_MASK))
 		return refuse_call(call, EINVAL, "%#" PRIx64 " is not a command number", number);
-	*command = command_find((uint32_t)number);
-	if (!*command)
-		return refuse_call(call, EOPNOTSUPP, "the device has no command %#" PRIx64, number);
-	call->request->verb = (*command)->verb;
-	return 0;
+	return refuse_call(call, EOPNOTSUPP, "the device has no command %#" PRIx64, number);
 }
 
 static int check_sizes(struct call *call, const struct command *command, size_t in, size_t out)
@@ -130,7 +126,7 @@ static int run_extended(struct call *call, const struct command *command,
 int64_t uverbs_write(struct file *file, struct request *request, uint64_t address, uint64_t size)
 {
 	struct call call = { request, .context = container_of(file, struct context, file) };
-	const struct command *command = NULL;
+	const struct command *command;
 	struct ib_uverbs_cmd_hdr header;
 	struct user_buffer body = { address + sizeof(header), (uint32_t)(size - sizeof(header)) };
 	int error;
@@ -138,10 +134,12 @@ int64_t uverbs_write(struct file *file, struct request *request, uint64_t addres
 	if (size < sizeof(header) || size > INT32_MAX)
 		return refuse(request, EINVAL, "%" PRIu64 " bytes cannot be a command", size);
 	error = request_read(request, &header, address, sizeof(header));
-	if (!error)
-		error = find_command(&call, header.command, &command);
 	if (error)
 		return error;
+	command = command_find(header.command);
+	if (!command)
+		return refuse_unknown(&call, header.command);
+	request->verb = command->verb;
 	if (header.command & IB_USER_VERBS_CMD_FLAG_EXTENDED)
 		error = run_extended(&call, command, &header, body);
 	else
@@ -155,11 +153,12 @@ static int invoke_write(struct call *call)
 {
 	struct user_buffer input = attribute_buffer(call, UVERBS_ATTR_CORE_IN, false);
 	uint64_t number = attribute_value(call, UVERBS_ATTR_WRITE_CMD);
-	const struct command *command = NULL;
-	int error = find_command(call, number, &command);
+	const struct command *command = command_find(number);
+	int error;
 
-	if (error)
-		return error;
+	if (!command)
+		return refuse_unknown(call, number);
+	call->request->verb = command->verb;
 	call->response = attribute_buffer(call, UVERBS_ATTR_CORE_OUT, true);
 	/* libibverbs asks this at every open, to learn that the method exists. It is no mistake. */
 	if (number == IB_USER_VERBS_CMD_QUERY_DEVICE && !input.size)

@@ -39,6 +39,7 @@ extern struct end a, b;
 
 int link_setup(void **state);
 int link_teardown(void **state);
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a parameter, not an expression */
 #define UNUSED_STATE __attribute__((unused)) void **state
 #define LINK_TEST(test) cmocka_unit_test_setup_teardown(test, link_setup, link_teardown)
 
