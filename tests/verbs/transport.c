@@ -266,6 +266,7 @@ static void an_unaligned_atomic_fails_both_ends(UNUSED_STATE)
 	struct ibv_sge sge = sge_at(a.mr, 0, 8);
 	struct ibv_send_wr wr = request_for(IBV_WR_ATOMIC_FETCH_AND_ADD, &sge, remote_at(b.mr, 4));
 
+	need_extension(); /* Soft-RoCE's provider refuses the post */
 	link_open(IBV_QPT_RC);
 	post_request(a.qp, &wr);
 	expect(&a, IBV_WC_REM_INV_REQ_ERR);
