@@ -144,7 +144,7 @@ static void each_of_many_qps_gets_its_own_slots_back(void **state)
 	}
 }
 
-static void a_completion_from_before_a_reset_frees_nothing(void **state)
+static void a_reset_frees_the_slots_and_removes_the_completions(void **state)
 {
 	(void)state;
 	assert_int_equal(post_empty(qp), 0);
@@ -152,7 +152,7 @@ static void a_completion_from_before_a_reset_frees_nothing(void **state)
 	complete_send(qp, 1);
 	reset();
 	assert_int_equal(sends_that_fit(qp), FAKE_QUEUE_DEPTH);
-	assert_int_equal(poll_all(), 1);
+	assert_int_equal(poll_all(), 0);
 	assert_int_equal(sends_that_fit(qp), 0);
 }
 
@@ -178,13 +178,14 @@ static void a_carried_payload_lands_when_polled(void **state)
 	assert_string_equal(buffer, "abc...");
 }
 
-static void no_payload_lands_after_a_reset(void **state)
+static void no_payload_lands_after_its_qp_is_gone(void **state)
 {
 	char buffer[] = "......";
 
 	(void)state;
 	complete_receive(buffer);
-	reset();
+	assert_int_equal(softhca_destroy_qp(qp), 0);
+	qp = new_qp(IBV_QPT_RC);
 	assert_string_equal(buffer, "abc...");
 	memset(buffer, '-', 6);
 	assert_int_equal(poll_all(), 1);
@@ -314,10 +315,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(only_polling_frees_send_slots),
 		TEST(each_of_many_qps_gets_its_own_slots_back),
-		TEST(a_completion_from_before_a_reset_frees_nothing),
+		TEST(a_reset_frees_the_slots_and_removes_the_completions),
 		TEST(a_dead_qps_completion_leaves_the_heir_of_its_number_alone),
 		TEST(a_carried_payload_lands_when_polled),
-		TEST(no_payload_lands_after_a_reset),
+		TEST(no_payload_lands_after_its_qp_is_gone),
 		TEST(the_count_of_completions_wraps),
 		TEST(the_iterator_leaves_the_ring_unlocked),
 		TEST(states_decide_what_can_be_posted),
