@@ -8,6 +8,7 @@
 #include "shim/raw.h"
 
 #include <fcntl.h>
+#include <rdma/rdma_user_cm.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -115,6 +116,18 @@ static int wait_until_readable(int fd)
 	return size < 0 ? (int)size : 0;
 }
 
+/* Progress loops ask an empty channel for events all the time, which needs no round trip. */
+static bool asks_for_cm_event(int fd, enum control_op op, const void *address, uint64_t size)
+{
+	struct rdma_ucm_cmd_hdr header;
+
+	return op == CONTROL_WRITE && fd_kind(fd) == FD_RDMA_CM &&
+	       size == sizeof(header) + sizeof(struct rdma_ucm_get_event) &&
+	       !raw_copy(&header, address, sizeof(header)) &&
+	       header.cmd == RDMA_USER_CM_CMD_GET_EVENT && header.in == size - sizeof(header) &&
+	       header.out >= offsetof(struct rdma_ucm_event_resp, reserved);
+}
+
 static int name_fd(struct control_call *call, int fd)
 {
 	if (call->named_fd_count == CONTROL_MAX_NAMED_FDS)
@@ -152,6 +165,8 @@ int64_t file_call(int fd, enum control_op op, const void *address, uint64_t argu
 		.address = (uintptr_t)address,
 		.argument = argument,
 	};
+	if (!error && asks_for_cm_event(fd, op, address, argument))
+		error = wait_until_readable(fd);
 	while (!error) {
 		int64_t result = finish(&exchange, exchange_until_served(&exchange));
 
