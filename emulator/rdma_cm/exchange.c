@@ -3,12 +3,15 @@
 
 #include "rdma_cm/channel.h"
 #include "rdma_cm/receive.h"
+#include "uverbs/uverbs.h"
 
 #include <string.h>
 
 /* A peer that has acknowledged a message gets 65 s for each of the 16 tries. */
 #define ACKNOWLEDGED_TIMEOUT_NS (16 * CM_ANSWER_TIMEOUT_NS)
 #define RESEND_NS (25 * NS_PER_MS)
+#define POLL_PATIENCE_NS (100 * NS_PER_MS)
+#define POLL_CHECK_NS NS_PER_MS
 #define ACK_TIMEOUT_UNIT_NS UINT64_C(4096)
 
 static bool awaits_answer(const struct cm_id *id)
@@ -51,16 +54,41 @@ static void give_up(struct cm_id *id, const char *why)
 	cm_report_failure(id, disconnecting ? CM_EVENT_DISCONNECTED : CM_EVENT_UNREACHABLE,
 			  -ETIMEDOUT, "no answer from %s: %s",
 			  cm_address_text(&id->destination).text, why);
-	if (disconnecting)
-		cm_mark_disconnected(id);
+	if (disconnecting && id->state == CM_CONNECT)
+		id->state = CM_DISCONNECT;
 	cm_enter_phase(id, disconnecting ? CM_PHASE_TIMEWAIT : CM_PHASE_OVER);
+}
+
+/*
+ * On hardware a program polls its last message long before a disconnect can follow it. Here it may
+ * have lost its CPU to the very peer that disconnects, so the event gives it time to catch up.
+ */
+static void report_after_data(struct cm_id *id)
+{
+	struct cm_exchange *exchange = &id->exchange;
+	uint64_t now = clock_ns();
+
+	if (now - exchange->disconnected_at < POLL_PATIENCE_NS &&
+	    uverbs_completions_wait(exchange->qp_num))
+		timer_start(&exchange->phase_timer, now + POLL_CHECK_NS);
+	else
+		cm_report_disconnect(id);
+}
+
+void cm_receive_disconnect(struct cm_id *id)
+{
+	cm_enter_phase(id, CM_PHASE_DISCONNECT_RECEIVED);
+	id->exchange.disconnected_at = clock_ns();
+	report_after_data(id);
 }
 
 static void phase_expired(struct timer *timer)
 {
 	struct cm_id *id = container_of(timer, struct cm_id, exchange.phase_timer);
 
-	if (id->exchange.phase == CM_PHASE_DISCONNECT_SENT) {
+	if (id->exchange.phase == CM_PHASE_DISCONNECT_RECEIVED) {
+		report_after_data(id);
+	} else if (id->exchange.phase == CM_PHASE_DISCONNECT_SENT) {
 		give_up(id, "the peer has not called rdma_disconnect");
 	} else if (id->exchange.phase != CM_PHASE_TIMEWAIT) {
 		give_up(id, "the peer has neither accepted nor rejected");
@@ -123,12 +151,14 @@ void cm_send_rejection(struct cm_id *id, enum cm_reject_reason reason, const voi
 
 void cm_send_disconnect(struct cm_id *id)
 {
-	if (id->exchange.phase == CM_PHASE_ESTABLISHED)
+	if (id->exchange.phase == CM_PHASE_ESTABLISHED) {
 		cm_send(id, CM_PHASE_DISCONNECT_SENT,
 			&(struct cm_message){ .kind = CM_MESSAGE_DISCONNECT });
-	else if (id->exchange.phase == CM_PHASE_DISCONNECT_RECEIVED)
+	} else if (id->exchange.phase == CM_PHASE_DISCONNECT_RECEIVED) {
+		cm_report_disconnect(id);
 		cm_send(id, CM_PHASE_TIMEWAIT,
 			&(struct cm_message){ .kind = CM_MESSAGE_DISCONNECT_REPLY });
+	}
 }
 
 static void take_leave(struct cm_id *id)

@@ -53,6 +53,7 @@ struct cm_exchange {
 	enum cm_phase phase;
 	struct cm_id *peer;
 	struct timer phase_timer;
+	uint64_t disconnected_at;
 
 	struct cm_message outbox;
 	struct timer resend_timer;
@@ -83,6 +84,9 @@ void cm_send_rejection(struct cm_id *id, enum cm_reject_reason reason, const voi
 
 /* Starts a disconnect or answers one, if the phase calls for either. */
 void cm_send_disconnect(struct cm_id *id);
+
+/* The peer has started a disconnect. The event may wait a little for the data before it. */
+void cm_receive_disconnect(struct cm_id *id);
 
 /* Tells the peer that the id is going away, and forgets it. */
 void cm_exchange_close(struct cm_id *id);

@@ -255,18 +255,18 @@ static void receive_rejection(struct cm_id *id, const struct cm_message *message
 		pass_data(event, message, 0, CM_REJECT_DATA);
 }
 
-void cm_mark_disconnected(struct cm_id *id)
+void cm_report_disconnect(struct cm_id *id)
 {
-	if (id->state == CM_CONNECT)
-		id->state = CM_DISCONNECT;
+	if (id->state != CM_CONNECT)
+		return;
+	cm_report(id, CM_EVENT_DISCONNECTED, 0);
+	id->state = CM_DISCONNECT;
 }
 
-static void report_disconnect(struct cm_id *id, enum cm_phase phase)
+static void finish_disconnect(struct cm_id *id)
 {
-	cm_enter_phase(id, phase);
-	if (id->state == CM_CONNECT)
-		cm_report(id, CM_EVENT_DISCONNECTED, 0);
-	cm_mark_disconnected(id);
+	cm_enter_phase(id, CM_PHASE_TIMEWAIT);
+	cm_report_disconnect(id);
 }
 
 static void deliver_disconnect(struct cm_id *sender, struct cm_id *id)
@@ -275,12 +275,12 @@ static void deliver_disconnect(struct cm_id *sender, struct cm_id *id)
 
 	/* The reply is the program's to send, unless it has nothing left to disconnect. */
 	if (phase < CM_PHASE_DISCONNECT_SENT) {
-		report_disconnect(id, CM_PHASE_DISCONNECT_RECEIVED);
+		cm_receive_disconnect(id);
 		return;
 	}
 	if (phase == CM_PHASE_DISCONNECT_SENT)
-		report_disconnect(id, CM_PHASE_TIMEWAIT);
-	report_disconnect(sender, CM_PHASE_TIMEWAIT);
+		finish_disconnect(id);
+	finish_disconnect(sender);
 }
 
 static void receive(struct cm_id *id, const struct cm_message *message)
@@ -300,7 +300,7 @@ static void receive(struct cm_id *id, const struct cm_message *message)
 		break;
 	case CM_MESSAGE_DISCONNECT_REPLY:
 		if (id->exchange.phase == CM_PHASE_DISCONNECT_SENT)
-			report_disconnect(id, CM_PHASE_TIMEWAIT);
+			finish_disconnect(id);
 		break;
 	default:
 		break;

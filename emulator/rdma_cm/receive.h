@@ -13,6 +13,7 @@ struct cm_obstacle {
 struct cm_obstacle cm_deliver(struct cm_id *sender, const struct cm_message *message,
 			      uint64_t waited_ns);
 
-void cm_mark_disconnected(struct cm_id *id);
+/* Gives the id its DISCONNECTED event, unless it has had one. */
+void cm_report_disconnect(struct cm_id *id);
 
 #endif

@@ -7,6 +7,7 @@
 #include "fuzz.h"
 #include "rdma_cm/channel.h"
 #include "supervisor/supervisor.h"
+#include "uverbs/uverbs.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -121,6 +122,11 @@ struct process *process_find(uint32_t id)
 {
 	(void)id;
 	return NULL;
+}
+
+bool uverbs_completions_wait(uint32_t qp_num)
+{
+	return qp_num % 2;
 }
 
 struct file *file_find(const struct file_identity *identity)

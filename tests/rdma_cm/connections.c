@@ -3,10 +3,12 @@
 #include "support.h"
 
 #include <arpa/inet.h>
+#include <rdma/rdma_verbs.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -37,6 +39,14 @@ static void assert_data(const struct event *event, size_t sent, size_t room)
 	assert_int_equal(event->data_size, room);
 	assert_memory_equal(event->data, pattern(), sent);
 	assert_memory_equal(event->data + sent, zeros, room - sent);
+}
+
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static void data_crosses_every_kind_of_route(void **state)
@@ -152,11 +162,13 @@ static void a_rejection_carries_its_reason_and_data(void **state)
 
 static void a_request_that_nobody_takes_is_rejected(void **state)
 {
+	double start = seconds();
 	struct rdma_cm_id *listener = listening(RDMA_PS_TCP, ROCE0);
 	struct rdma_cm_id *client = requesting(NULL, ROCE1);
 
 	(void)state;
 	assert_int_equal(expect(client, RDMA_CM_EVENT_REJECTED).status, REJECT_NO_SERVICE);
+	assert_true(seconds() - start >= 0.25); /* a listener might have been on its way */
 	client = requesting(NULL, ROCE0);
 	destroy_id(listener);
 	assert_int_equal(expect(client, RDMA_CM_EVENT_REJECTED).status, REJECT_BY_PROGRAM);
@@ -218,6 +230,25 @@ static void a_disconnect_waits_for_the_peer(void **state)
 	assert_int_equal(rdma_disconnect(ends.client), 0);
 	expect(ends.client, RDMA_CM_EVENT_TIMEWAIT_EXIT);
 	expect(ends.server, RDMA_CM_EVENT_TIMEWAIT_EXIT);
+}
+
+static void a_disconnect_gives_way_to_an_unpolled_message(void **state)
+{
+	struct connection ends = connected(NULL, LOOPBACK);
+	struct ibv_wc wc;
+
+	(void)state;
+	assert_int_equal(rdma_post_recvv(ends.server, NULL, NULL, 0), 0);
+	assert_int_equal(rdma_post_sendv(ends.client, NULL, NULL, 0, 0), 0);
+	assert_int_equal(rdma_get_send_comp(ends.client, &wc), 1);
+
+	double start = seconds();
+
+	destroy_id(ends.client);
+	expect(ends.server, RDMA_CM_EVENT_DISCONNECTED);
+	assert_true(seconds() - start >= 0.1);
+	assert_int_equal(ibv_poll_cq(ends.server->recv_cq, 1, &wc), 1);
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
 }
 
 static void a_dead_peer_disconnects(void **state)
@@ -401,6 +432,7 @@ int main(void)
 		TEST(a_client_may_leave_before_the_answer),
 		TEST(requests_beyond_the_backlog_wait),
 		TEST(a_disconnect_waits_for_the_peer),
+		TEST(a_disconnect_gives_way_to_an_unpolled_message),
 		TEST(a_dead_peer_disconnects),
 		TEST(notify_stands_in_for_a_late_confirmation),
 		TEST(ece_options_reach_the_peer),
