@@ -151,8 +151,11 @@ static inline bool nothing_to_take(struct softhca_cq *cq)
 		empty_polls = 0;
 		return false;
 	}
-	if (unlikely(++empty_polls % EMPTY_POLLS_PER_YIELD == 0))
+	if (unlikely(++empty_polls % EMPTY_POLLS_PER_YIELD == 0)) {
 		sched_yield();
+		/* Look again, or the caller may see a peer's disconnect before its last message. */
+		return surely_empty(cq, true);
+	}
 	return true;
 }
 
