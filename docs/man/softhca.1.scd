@@ -110,7 +110,9 @@ link-local GIDs. With _device_, it adds the identity, capabilities and GIDs.
 # WATCH
 
 Prints a line for each event until it is interrupted. A change of a port's
-effective speed is an event even where the kernel sends none.
+effective speed is an event even where the kernel sends none; noticing it may then
+take half a second. A device that arrives, returns or recovers from a fatal error
+is watched within a second.
 
 *--json*
 	Print a JSON object a line, with *time*, *device*, *port*, *event* and

@@ -5,7 +5,7 @@ import re
 import time
 
 import pytest
-from harness import BUILD, SOFTHCA, softhca
+from harness import BUILD, SOFTHCA, softhca, wait_until
 from queries import SPEED_CHANGE, bond, device, fabric
 
 KERNELS = pytest.mark.parametrize("without", ["", "port-speed", "ioctl,netlink"])
@@ -94,6 +94,18 @@ def test_watch_follows_a_device_that_leaves_and_returns():
     assert ("softhca0", None, "DEVICE_FATAL", None) in events
 
 
+@KERNELS
+def test_watch_goes_on_after_a_fatal_error(without):
+    with fabric(device(), without=without) as lab, lab.watch("--json") as watch:
+        before = set(watch.threads())
+        lab.fault("softhca0", "device-fatal")
+        assert event(watch) == ("softhca0", None, "DEVICE_FATAL", None)
+        wait_until(lambda: len(before & set(watch.threads())) < len(before), "the old watch's end")
+        watch.wait_for_watches(1)
+        lab.set("softhca0/1", "width=1X")
+        assert event(watch) == ("softhca0", 1, "DEVICE_SPEED_CHANGE", 25000)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -103,6 +115,8 @@ def test_watch_follows_a_device_that_leaves_and_returns():
         (["softhca0/x"], "must be a number"),
         (["softhca0", "extra"], "'extra'"),
         (["--bogus"], "unknown option '--bogus'"),
+        (["-n", "lab"], "use 'softhca run -n NAME softhca "),
+        (["--name=lab"], "use 'softhca run -n NAME softhca "),
     ],
 )
 @pytest.mark.parametrize("command", ["info", "watch"])

@@ -63,7 +63,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
 
 	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
 		if (option == '?' || option == ':') {
-			cli_option_error(option, argv);
+			report_bad_option(option, argv);
 			return false;
 		}
 		if (option == MIN_GBPS && !parse_min_gbps(optarg, options))

@@ -31,7 +31,8 @@ static const char help[] =
 	"  softhca set -n lab softhca0/1 width=1X\n";
 
 struct watched_device {
-	struct ibv_context *ctx;
+	struct ibv_device *entry;
+	struct ibv_context *ctx; /* NULL from a fatal error until the device opens again */
 	struct ibvx_speed_watch *speeds;
 	bool failed; /* DEVICE_FATAL has been printed */
 };
@@ -48,7 +49,7 @@ static void print_event(const struct watcher *watcher, const struct watched_devi
 			const struct event *event)
 {
 	if (!watcher->target.has_port || !event->port || event->port == watcher->target.port)
-		event_print(device->ctx->device->name, event, watcher->json);
+		event_print(device->entry->name, event, watcher->json);
 }
 
 static const char *port_event_name(enum ibv_event_type type)
@@ -66,7 +67,7 @@ static const char *port_event_name(enum ibv_event_type type)
 	return type < sizeof(names) / sizeof(names[0]) ? names[type] : NULL;
 }
 
-/* Returns false once the device has gone. */
+/* Returns false once the context is of no more use. */
 static bool take_events(const struct watcher *watcher, struct watched_device *device)
 {
 	struct ibv_async_event raw;
@@ -89,7 +90,7 @@ static bool take_events(const struct watcher *watcher, struct watched_device *de
 		device->failed |= raw.event_type == IBV_EVENT_DEVICE_FATAL;
 		print_event(watcher, device, &event);
 	}
-	return errno == EAGAIN || errno == EINTR;
+	return !device->failed && (errno == EAGAIN || errno == EINTR);
 }
 
 static void take_speed_changes(const struct watcher *watcher, const struct watched_device *device)
@@ -107,42 +108,53 @@ static void close_device(struct watched_device *device)
 	ibvx_destroy_speed_watch(device->speeds);
 	if (device->ctx)
 		ibv_close_device(device->ctx);
+	*device = (struct watched_device){ .entry = device->entry };
 }
 
-static void drop_device(struct watcher *watcher, struct watched_device *device)
+static void lose_device(const struct watcher *watcher, struct watched_device *device)
 {
 	take_events(watcher, device);
 	if (!device->failed)
 		print_event(watcher, device, &(struct event){ .name = "DEVICE_FATAL" });
 	close_device(device);
-	*device = watcher->devices[--watcher->device_count];
 }
 
-/* Reports a failure, and returns the exit status for it. */
-static int open_device(const struct cli_target *target, struct ibv_device *entry,
-		       struct watched_device *device)
+/* Returns 0 or an errno, which is ERANGE if the device lacks the target's port. */
+static int open_device(const struct cli_target *target, struct watched_device *device)
 {
 	int error;
 
-	device->ctx = ibv_open_device(entry);
+	device->ctx = ibv_open_device(device->entry);
 	if (!device->ctx || fcntl(device->ctx->async_fd, F_SETFL, O_NONBLOCK))
 		error = errno;
 	else if (target->has_port && !target->port)
 		error = EINVAL;
 	else
 		error = ibvx_create_speed_watch(device->ctx, target->port, &device->speeds);
-	if (!error)
-		return EXIT_SUCCESS;
-
-	if (error == EINVAL && device->ctx && target->has_port) {
-		report_missing_target(target, true);
-		error = EXIT_USAGE;
-	} else {
-		cli_error("cannot watch %s: %s", entry->name, strerror(error));
-		error = EXIT_FAILURE;
-	}
-	close_device(device);
+	if (error == EINVAL && device->ctx && target->has_port)
+		error = ERANGE;
+	if (error)
+		close_device(device);
 	return error;
+}
+
+/* Reports a failure, and returns the exit status for it. */
+static int add_device(struct watcher *watcher, struct ibv_device *entry)
+{
+	struct watched_device device = { .entry = entry };
+	int error = open_device(&watcher->target, &device);
+
+	if (error == ERANGE) {
+		report_missing_target(&watcher->target, true);
+		return EXIT_USAGE;
+	}
+	if (error) {
+		cli_error("cannot watch %s: %s", entry->name, strerror(error));
+		return EXIT_FAILURE;
+	}
+	watcher->devices = append(watcher->devices, &watcher->device_count, sizeof(device));
+	watcher->devices[watcher->device_count - 1] = device;
+	return EXIT_SUCCESS;
 }
 
 static bool is_listed(struct ibv_device **list, const struct ibv_device *device)
@@ -153,63 +165,71 @@ static bool is_listed(struct ibv_device **list, const struct ibv_device *device)
 	return false;
 }
 
-/* Follows the devices that came and went since the last scan. Returns the status of the last
- * failure. */
+/* Forgets the devices that went, and reopens those that have recovered from a fatal error. */
+static void review_devices(struct watcher *watcher, struct ibv_device **list)
+{
+	for (size_t i = watcher->device_count; i--;) {
+		struct watched_device *device = &watcher->devices[i];
+
+		if (is_listed(list, device->entry)) {
+			if (!device->ctx)
+				open_device(&watcher->target, device);
+			continue;
+		}
+		/* The removal of some devices, such as Soft-RoCE, sends no event. */
+		if (device->ctx)
+			lose_device(watcher, device);
+		*device = watcher->devices[--watcher->device_count];
+	}
+}
+
+/* Follows the devices that came and went. Returns the status of the last failure. */
 static int scan_devices(struct watcher *watcher)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
 	const char *wanted = watcher->target.device;
 	int status = EXIT_SUCCESS;
 
-	for (struct ibv_device **entry = list; entry && *entry; entry++) {
-		struct watched_device device = { 0 };
-		int error;
-
-		if (is_listed(watcher->list, *entry) ||
-		    (*wanted && strcmp(wanted, (*entry)->name) != 0))
-			continue;
-		error = open_device(&watcher->target, *entry, &device);
-		if (error) {
-			status = error;
-			continue;
-		}
-		watcher->devices = append(watcher->devices, &watcher->device_count, sizeof(device));
-		watcher->devices[watcher->device_count - 1] = device;
-	}
 	if (!list)
 		return status;
-	/* The removal of some devices, such as Soft-RoCE, sends no event and waits for their users.
-	 */
-	for (size_t i = watcher->device_count; i--;)
-		if (!is_listed(list, watcher->devices[i].ctx->device))
-			drop_device(watcher, &watcher->devices[i]);
+	review_devices(watcher, list);
+	for (struct ibv_device **entry = list; *entry; entry++)
+		if (!is_listed(watcher->list, *entry) &&
+		    (!*wanted || !strcmp(wanted, (*entry)->name)))
+			status = add_device(watcher, *entry) ?: status;
 	if (watcher->list)
 		ibv_free_device_list(watcher->list);
 	watcher->list = list;
 	return status;
 }
 
-static void wait_for_events(struct watcher *watcher)
+/* Returns whether a device was lost. */
+static bool wait_for_events(struct watcher *watcher)
 {
 	struct pollfd *fds = allocated(calloc(2 * watcher->device_count + 1, sizeof(*fds)));
+	bool lost = false;
 
 	for (size_t i = 0; i < watcher->device_count; i++) {
-		fds[2 * i] = (struct pollfd){ watcher->devices[i].ctx->async_fd, POLLIN, 0 };
-		fds[2 * i + 1] = (struct pollfd){ ibvx_speed_watch_fd(watcher->devices[i].speeds),
-						  POLLIN, 0 };
+		const struct watched_device *device = &watcher->devices[i];
+
+		fds[2 * i] = (struct pollfd){ device->ctx ? device->ctx->async_fd : -1, POLLIN, 0 };
+		fds[2 * i + 1] = (struct pollfd){ ibvx_speed_watch_fd(device->speeds), POLLIN, 0 };
 	}
 	poll(fds, 2 * watcher->device_count, RESCAN_INTERVAL_MS);
-	for (size_t i = watcher->device_count; i--;) {
+	for (size_t i = 0; i < watcher->device_count; i++) {
 		struct watched_device *device = &watcher->devices[i];
 
 		if (!fds[2 * i].revents && !fds[2 * i + 1].revents)
 			continue;
-		if (take_events(watcher, device) && !(fds[2 * i].revents & ~POLLIN))
+		if (take_events(watcher, device) && !(fds[2 * i].revents & ~POLLIN)) {
 			take_speed_changes(watcher, device);
-		else
-			drop_device(watcher, device);
+		} else {
+			lose_device(watcher, device);
+			lost = true;
+		}
 	}
 	free(fds);
+	return lost;
 }
 
 static bool parse_options(int argc, char **argv, struct watcher *watcher)
@@ -226,7 +246,7 @@ static bool parse_options(int argc, char **argv, struct watcher *watcher)
 
 	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
 		if (option == '?') {
-			cli_option_error(option, argv);
+			report_bad_option(option, argv);
 			return false;
 		}
 		watcher->json |= option == JSON;
@@ -251,8 +271,7 @@ static void follow(struct watcher *watcher)
 	time_t scanned = time(NULL);
 
 	while (!ferror(stdout)) {
-		wait_for_events(watcher);
-		if (time(NULL) != scanned) {
+		if (wait_for_events(watcher) || time(NULL) != scanned) {
 			scanned = time(NULL);
 			scan_devices(watcher);
 		}
