@@ -83,7 +83,7 @@ Names, node GUIDs and PCI addresses must be unique; the defaults are.
 *calc*
 	false for a device without vector CALC, or any of: *ops*, a list of add, max, and, or, xor,
 	min and swap_endianness (default: all); *matrix* (default true, where ISA-L is installed);
-	*max_vector_count* (up to 32; default 16, or max_sge if that is less); *max_chunk_size* (up
+	*max_vector_count* (up to max_sge; default 16, or max_sge if that is less); *max_chunk_size* (up
 	to 1 GiB; default 1 MiB).
 
 *ports*

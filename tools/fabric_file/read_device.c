@@ -93,6 +93,10 @@ int read_device(struct reader *reader, const struct entry *item, struct model_de
 	    read_pcie(reader, &entries[DEVICE_PCIE], &device->pci) ||
 	    read_calc(reader, &entries[DEVICE_CALC], &device->calc))
 		return -EINVAL;
+	if (device->calc.max_vector_count > device->limits.max_sge)
+		return reader_fail(
+			reader, &entries[DEVICE_CALC],
+			"max_vector_count is above max_sge, and each vector takes an SGE");
 	if (entries[DEVICE_CAP_FLAGS].value &&
 	    reader_cap_flags(reader, &entries[DEVICE_CAP_FLAGS], softhca_device_cap_names, 64,
 			     &device->cap_flags))

@@ -54,9 +54,9 @@ static const char *home_of(const char *text)
 		const struct key *keys;
 		const char *place;
 	} homes[] = {
-		{ fabric_keys, "the top level" }, { device_keys, "a device" },
-		{ port_keys, "a port" },	  { limits_keys, "'limits'" },
-		{ calc_keys, "'calc'" },
+		{ fabric_keys, "at the top level" },	{ device_keys, "in an item of 'devices'" },
+		{ port_keys, "in an item of 'ports'" }, { limits_keys, "under 'limits'" },
+		{ calc_keys, "under 'calc'" },
 	};
 
 	for (size_t i = 0; i < sizeof(homes) / sizeof(homes[0]); i++)
@@ -72,9 +72,12 @@ static int fail_key(struct reader *reader, const struct key *keys, const struct 
 
 	for (size_t i = 0; keys[i].name; i++)
 		words[i] = (struct model_word){ keys[i].name, i };
-	model_fail_word(words, "key", text, &reader->error);
 	if (home)
-		model_fail_in(&reader->error, "a key of %s is out of place", home);
+		model_fail(&reader->error,
+			   "unknown key " MODEL_QUOTE " here; did you mean to put it %s?", text,
+			   home);
+	else
+		model_fail_word(words, "key", text, &reader->error);
 	return node_fail_in(&reader->document, key, &reader->error);
 }
 
