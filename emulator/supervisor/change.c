@@ -151,6 +151,7 @@ int change_fault(const char *host, const struct control_target *target,
 		 const struct fault_spec *spec, char *error, size_t error_size)
 {
 	int number = find_target(host, target, &(struct model_error){ error, error_size });
+	uint32_t port = target->port;
 
 	if (number < 0)
 		return number;
@@ -163,8 +164,11 @@ int change_fault(const char *host, const struct control_target *target,
 			 live_model->devices[number].name);
 		return -ENODEV;
 	}
+	/* A device and its only port are one target, however the fault was armed. */
+	if (spec->kind == FAULT_CLEAR && live_model->devices[number].port_count == 1)
+		port = 0;
 	if (spec->kind != FAULT_ADDR_CHANGE)
-		return uverbs_arm_fault((uint32_t)number, target->port, spec, error, error_size);
-	rdma_cm_address_changed((uint32_t)number, target->port, spec);
+		return uverbs_arm_fault((uint32_t)number, port, spec, error, error_size);
+	rdma_cm_address_changed((uint32_t)number, port, spec);
 	return 0;
 }

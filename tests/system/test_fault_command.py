@@ -22,7 +22,9 @@ def hw_counter(fabric, name):
     return int(fabric.run("cat", f"{CLASS}/softhca0/ports/1/hw_counters/{name}").stdout)
 
 
-@pytest.mark.parametrize("spelling", ["query_device=EIO", "IBV_Query_Device=eio", "query-device=5"])
+@pytest.mark.parametrize(
+    "spelling", ["query_device=EIO", "IBV_Query_Device=eio", "query-device=5", "query_device=-5"]
+)
 def test_a_verb_fails_with_the_chosen_errno(fabric, spelling):
     fabric.fault("softhca0", spelling, "--count", 100)
     result = fabric.run("ibv_devinfo", flags=("--explain",), status=None)
@@ -59,6 +61,13 @@ def test_clear_with_a_selector_leaves_the_other_faults(fabric):
             fabric.fault("softhca0", "wc=GENERAL_ERR", "--pid", process.objects["pid"])
         fabric.fault("softhca0", "clear", "--pid", spared.objects["pid"])
         assert (spared.write(), chosen.write()) == (SUCCESS, "general error")
+
+
+@pytest.mark.parametrize("targets", [("softhca0", "softhca0/1"), ("softhca0/1", "softhca0")])
+def test_a_device_and_its_only_port_clear_each_others_faults(fabric, targets):
+    fabric.fault(targets[0], "open_device=EIO")
+    fabric.fault(targets[1], "clear")
+    fabric.run("ibv_devinfo")
 
 
 def test_rc_recovers_from_drops_and_delays(fabric):
@@ -107,6 +116,10 @@ def test_every_kind_and_verb_in_the_help_is_accepted(fabric):
         ("softhac0 drop", "did you mean 'softhca0'?"),
         ("softhca0/2 drop", "has no port 2"),
         ("softhca0 dorp", "did you mean 'drop'?"),
+        ("softhca0 poll_cq=EIO", "'softhca fault --help' lists"),
+        ("softhca0 wc=SUCCESS", "'clear' disarms"),
+        ("softhca0 reg_mr=ENOMEM --qp 5", "--qp would never match"),
+        ("softhca0 create_qp=ENOMEM --qp 5", "--qp would never match"),
         ("softhca0 drop=1", "takes no value"),
         ("softhca0 regmmr=ENOMEM", "did you mean 'reg_mr'?"),
         ("softhca0 reg_mr", "as in reg_mr=ENOMEM"),

@@ -98,6 +98,18 @@ static bool take_option(int option, char **argv, struct arguments *arguments)
 	}
 }
 
+static bool acts_on_qp(const char *verb)
+{
+	static const char *const starts[] = { "modify_qp",   "query_qp",  "destroy_qp",
+					      "post_send",   "post_recv", "attach_mcast",
+					      "detach_mcast" };
+
+	for (size_t i = 0; i < sizeof(starts) / sizeof(starts[0]); i++)
+		if (!strncmp(verb, starts[i], strlen(starts[i])))
+			return true;
+	return false;
+}
+
 static bool take_kind(const char *text, struct arguments *arguments)
 {
 	struct fault_spec *spec = &arguments->spec;
@@ -109,6 +121,10 @@ static bool take_kind(const char *text, struct arguments *arguments)
 	}
 	if (arguments->counted && (spec->kind == FAULT_CLEAR || spec->kind == FAULT_ADDR_CHANGE)) {
 		cli_error("%s acts at once, and takes no --after or --count", text);
+		return false;
+	}
+	if (spec->qp_num && spec->kind == FAULT_VERB && !acts_on_qp(spec->verb)) {
+		cli_error("--qp would never match: %s acts on no existing queue pair", spec->verb);
 		return false;
 	}
 	return true;

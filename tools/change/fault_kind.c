@@ -60,6 +60,8 @@ static const char *skip_prefix(const char *text, const char *prefix)
 
 static int parse_status(const char *text, uint64_t *status, const struct model_error *error)
 {
+	if (!strcasecmp(skip_prefix(text, "IBV_WC_"), "SUCCESS"))
+		return model_fail(error, "a fault needs an error status; 'clear' disarms one");
 	if (isdigit((unsigned char)*text))
 		return model_parse_number(text, IBV_WC_LOC_LEN_ERR, IBV_WC_GENERAL_ERR, status,
 					  error);
@@ -69,6 +71,8 @@ static int parse_status(const char *text, uint64_t *status, const struct model_e
 
 static int parse_errno(const char *text, uint64_t *number, const struct model_error *error)
 {
+	/* As kernel code writes it. */
+	text = skip_prefix(text, "-");
 	if (!isdigit((unsigned char)*text))
 		return model_parse_word(errnos, "errno", text, number, error);
 	if (model_parse_number(text, 1, MAX_ERRNO, number, error))
@@ -87,8 +91,13 @@ static int parse_name(const char *name, struct fault_spec *spec, const struct mo
 	memcpy(words, kinds, sizeof(kinds));
 	for (size_t i = 0; fault_verbs[i] && count < MAX_WORDS - 1; i++)
 		words[count++] = (struct model_word){ fault_verbs[i], FAULT_VERB + i };
-	if (model_parse_word(words, "fault", skip_prefix(name, "ibv_"), &value, error))
+	if (model_parse_word(words, "fault", skip_prefix(name, "ibv_"), &value, error)) {
+		size_t length = strlen(error->text);
+
+		snprintf(error->text + length, error->size - length,
+			 " ('softhca fault --help' lists them all)");
 		return -EINVAL;
+	}
 	spec->kind = value < FAULT_VERB ? (uint32_t)value : FAULT_VERB;
 	if (spec->kind == FAULT_VERB)
 		snprintf(spec->verb, sizeof(spec->verb), "%s", fault_verbs[value - FAULT_VERB]);
