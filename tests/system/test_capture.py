@@ -418,6 +418,8 @@ def test_nothing_to_capture_is_an_error(tmp_path):
     assert "no such folder" in softhca("capture", "--sysfs", tmp_path / "x", status=2).stderr
     assert "no class folder" in softhca("capture", "--sysfs", tmp_path, status=2).stderr
     assert "--sysfs DIR" in softhca("capture", tmp_path, status=2).stderr
+    (tmp_path / "sys.tgz").touch()
+    assert "unpack" in softhca("capture", "--sysfs", tmp_path / "sys.tgz", status=2).stderr
     (tmp_path / "class").mkdir()
     result = softhca("capture", "--sysfs", tmp_path, status=1)
     assert "no RDMA devices" in result.stderr

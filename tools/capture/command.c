@@ -12,6 +12,8 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const char help[] =
 	"Usage: softhca capture [--sysfs DIR] [--anonymize]\n\n"
@@ -103,12 +105,21 @@ static int print_fabric(struct model_fabric *fabric)
 	return result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static const char *why_no_tree(const char *root)
+{
+	struct stat status;
+
+	if (stat(root, &status))
+		return errno == ENOENT ? "there is no such folder" : strerror(errno);
+	if (!S_ISDIR(status.st_mode))
+		return "it is a file; unpack an archive first";
+	return access(root, X_OK) ? strerror(errno) : "it has no class folder";
+}
+
 static int report_no_devices(const struct options *options, const char *root, int error)
 {
 	if (options->sysfs && !softhca_sysfs_exists(root, "class")) {
-		cli_error("%s is not a copy of /sys: %s", root,
-			  softhca_sysfs_exists(root, ".") ? "it has no class folder" :
-							    "there is no such folder");
+		cli_error("%s is not a copy of /sys: %s", root, why_no_tree(root));
 		return EXIT_USAGE;
 	}
 	if (error && error != ENOENT)
