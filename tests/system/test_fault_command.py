@@ -6,7 +6,7 @@ import os
 import re
 
 import pytest
-from harness import Fabric, softhca
+from harness import Fabric, program, softhca
 from views import CLASS, holder
 
 SUCCESS = "success"
@@ -106,6 +106,17 @@ def test_every_kind_and_verb_in_the_help_is_accepted(fabric):
     for kind in (*kinds, *(f"{verb}=EPERM" for verb in verbs)):
         fabric.fault("softhca0", kind)
         fabric.fault("softhca0", "clear")
+
+
+def test_each_verb_in_the_help_fails_once_and_then_works(fabric):
+    verbs = softhca("fault", "--help").stdout.partition("Verbs:")[2].split()
+    verbs.remove("modify_qp")
+    for verb in verbs:
+        fabric.fault("softhca0", f"{verb}=EDOM")
+    failures = fabric.run(program("every-verb")).stdout.splitlines()
+    assert sorted(failures) == sorted(f"{verb} {errno.EDOM}" for verb in verbs)
+    fabric.fault("softhca0", "modify_qp=EDOM", "--after", 1)
+    assert fabric.run(program("every-verb")).stdout == f"modify_qp.rtr {errno.EDOM}\n"
 
 
 @pytest.mark.parametrize(

@@ -90,3 +90,14 @@ def test_perftest(fabric, line):
     _, client = run_pair(fabric, f"ib_{name}", "-F", *gid, *options)
     rows = re.findall(r"^ +\d+ +\d+ +\d+\.\d+", client.stdout, re.M)
     assert len(rows) == (1 if "-a" not in options else 12 if "UD" in options else 23)
+
+
+@pytest.mark.parametrize("end", ("softhca0", "softhca1"))
+def test_queue_pairs_share_a_paced_port(end):
+    """A busy machine can only make the link slower, so there is no lower bound."""
+    with Fabric("--devices", 2) as paced:
+        paced.set(end, "pace=true", "max_gbps=1")
+        command = ("ib_write_bw", "-F", "--report_gbits", "-q", 4, "-n", 200)
+        _, client = paced.pair(*command, server=("-d", "softhca0"), client=("-d", "softhca1"))
+    (average,) = re.findall(r"^ +65536 +\d+ +[\d.]+ +([\d.]+)", client.stdout, re.M)
+    assert 0 < float(average) <= 1.05
