@@ -185,6 +185,8 @@ static void make_device(struct model_device *device)
 	device->calc.enabled = below(4);
 	if (device->calc.enabled && sometimes()) {
 		vary_numbers(calc_keys, &device->calc, 0);
+		if (device->calc.max_vector_count > device->limits.max_sge)
+			device->calc.max_vector_count = device->limits.max_sge;
 		device->calc.op_cap = below(128) << 1;
 	}
 	device->port_count = 1 + below(3);
