@@ -65,11 +65,27 @@ static const char *home_of(const char *text)
 	return NULL;
 }
 
+/* YAML takes "name:a" and "name = a" for one word. */
+static bool joins_key_and_value(const char *text)
+{
+	return text && strpbrk(text, ":=");
+}
+
+static int fail_joined(struct reader *reader, const struct node *node)
+{
+	model_fail(&reader->error,
+		   MODEL_QUOTE " is not 'key: value', with a colon and then a space",
+		   node_text(&reader->document, node));
+	return node_fail_in(&reader->document, node, &reader->error);
+}
+
 static int fail_key(struct reader *reader, const struct key *keys, const struct node *key)
 {
 	const char *text = node_text(&reader->document, key), *home = home_of(text);
 	struct model_word words[MAX_KEYS + 1] = { 0 };
 
+	if (joins_key_and_value(text))
+		return fail_joined(reader, key);
 	for (size_t i = 0; keys[i].name; i++)
 		words[i] = (struct model_word){ keys[i].name, i };
 	if (home)
@@ -113,6 +129,8 @@ static int collect(struct reader *reader, const struct entry *mapping, const str
 	const struct node *seen[MAX_KEYS] = { 0 }, *value;
 	struct entry merged = { .name = "<<" };
 
+	if (joins_key_and_value(node_text(document, mapping->value)))
+		return fail_joined(reader, mapping->value);
 	if (mapping->value->kind != NODE_MAPPING && mapping->value->kind != NODE_NULL)
 		return reader_fail(reader, mapping, "expected keys and values, but found %s",
 				   describe(mapping->value));
