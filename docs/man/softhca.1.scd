@@ -94,8 +94,9 @@ other runs to leave, since its exit would end the fabric.
 
 Describes the devices, and warns of what makes them slow: a bond member that is
 down, a port that is slower than its siblings or stuck in INIT, a PCIe link that
-is below its maximum or slower than the port, and a RoCE port with only
-link-local GIDs. With _device_, it adds the identity, capabilities and GIDs.
+is below its maximum or slower than the port, and a RoCE port with no GID or only
+link-local ones. A port that is down draws no warning, since many have no cable.
+With _device_, it adds the identity, capabilities and GIDs.
 
 *--json*
 	Print everything as one JSON object. What a device lacks is *null*.

@@ -96,6 +96,7 @@ def test_the_table_shows_members_pcie_and_errors():
             device(roce(gids=gids((0, LINK_LOCAL, 2), (1, "169.254.0.1", 2)))),
             "only link-local GIDs",
         ),
+        (device(roce(gids=[])), "has no GID"),
     ],
 )
 def test_each_warning_fails_the_check_of_its_port_alone(sick, warning):

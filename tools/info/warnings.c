@@ -122,17 +122,20 @@ static void check_pcie(const struct device_report *device, struct port_report *p
 				 pcie_mbps(link) / 1000, THOUSANDS(port->mbps.value));
 }
 
-static void check_gids(struct port_report *port)
+static void check_gids(const struct device_report *device, struct port_report *port)
 {
-	if (!port_is_ethernet(port) || port->state != IBV_PORT_ACTIVE || !port->gid_count)
+	if (!port_is_ethernet(port) || port->state != IBV_PORT_ACTIVE)
+		return;
+	/* A tree that was saved, and so cannot be opened, may only lack the files. */
+	if (!port->gid_count && device->open_error[0])
 		return;
 	for (size_t i = 0; i < port->gid_count; i++)
 		if (!softhca_gid_is_link_local(port->gids[i].gid.raw))
 			return;
-	port_add_warning(
-		port,
-		"the port has only link-local GIDs, which no router forwards: give %s an IP address",
-		port->netdev ? port->netdev->name : "its interface");
+	port_add_warning(port, "the port has %s: give %s an IP address",
+			 port->gid_count ? "only link-local GIDs, which no router forwards" :
+					   "no GID, so nothing can reach it",
+			 port->netdev ? port->netdev->name : "its interface");
 }
 
 void report_add_warnings(struct report *report)
@@ -147,7 +150,7 @@ void report_add_warnings(struct report *report)
 			check_members(port);
 			check_siblings(report, device, port);
 			check_pcie(device, port);
-			check_gids(port);
+			check_gids(device, port);
 		}
 	}
 }
