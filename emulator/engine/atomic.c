@@ -31,10 +31,10 @@ static enum copy_result update(const struct transfer *transfer, const struct spa
  */
 enum outcome atomic_execute(struct transfer *transfer, const struct span *target)
 {
-	size_t stripe = target->address / sizeof(uint64_t) % ATOMIC_STRIPES;
+	size_t word = target->address / sizeof(uint64_t);
 	bool maybe_shared = load_relaxed(&target->region->backing) != BACKING_PRIVATE;
-	struct lock *own = &ENTRY(processes, target->process)->atomics[stripe];
-	struct lock *common = &local.tables->shared_atomics[stripe];
+	struct lock *own = &ENTRY(processes, target->process)->atomics[word % ATOMIC_STRIPES];
+	struct lock *common = ENTRY(shared_atomics, word);
 	enum copy_result result;
 
 	if (!lock_take(own))

@@ -6,7 +6,7 @@
 #include "engine/service.h"
 #include "engine/views.h"
 
-static bool enlist(struct cq_entry *cq)
+static RARE bool enlist(struct cq_entry *cq)
 {
 	struct process_entry *process = ENTRY(processes, cq->process);
 

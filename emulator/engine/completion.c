@@ -6,7 +6,6 @@
 #include "engine/views.h"
 
 #include <rdma/ib_user_verbs.h>
-#include <string.h>
 
 static uint32_t slot_of(const struct cq_entry *cq)
 {
@@ -67,26 +66,18 @@ static void write_soft_roce(struct ib_uverbs_wc *wc, const struct completion *co
 	};
 }
 
-static void write_payload(uint8_t *to, const struct buffer *payload)
-{
-	for (uint32_t i = 0; i < payload->count; i++) {
-		memcpy(to, payload->spans[i].pointer, payload->spans[i].length);
-		to += payload->spans[i].length;
-	}
-}
-
 static void write_extension(const struct cq_entry *cq, struct softhca_cqe *cqe,
 			    const struct completion *completion)
 {
 	if (cq->timestamps)
 		cqe->timestamp = clock_ns();
-	if (completion->carried) {
-		write_payload(cqe->payload, completion->carried);
+	if (completion->carried_length) {
+		softhca_copy_carried(cqe->payload, completion->carried, completion->carried_length);
 		cqe->carried_addr = completion->carried_addr;
 	} else {
 		cqe->sq_index = completion->sq_index;
 	}
-	cqe->carried = completion->carried ? (uint8_t)completion->carried->length : 0;
+	cqe->carried = completion->carried_length;
 	cqe->status = completion->status;
 	cqe->opcode = completion->opcode;
 	cqe->wc_flags = completion->wc_flags;
@@ -110,10 +101,13 @@ static struct receive_queue *queue_of(struct receive_source source)
 
 static void free_receive(struct receive_source source, uint32_t head)
 {
-	struct softhca_ring *ring = source.shared ? srq_ring(ENTRY(srqs, source.id)) :
-						    receive_ring(ENTRY(qps, source.id));
+	struct softhca_ring *ring = NULL;
 
 	queue_of(source)->head = head;
+	if (source.shared)
+		ring = srq_ring(ENTRY(srqs, source.id));
+	else if (!ENTRY(qps, source.id)->extension)
+		ring = receive_ring(ENTRY(qps, source.id));
 	if (ring)
 		atomic_store_explicit(&ring->consumer, head, memory_order_release);
 }
@@ -152,6 +146,17 @@ static void notify(struct cq_entry *cq, bool solicited)
 	work_request(WORK_CQ, slot_of(cq));
 }
 
+/* Ahead of the slot that the poller may be spinning on. */
+static void prefetch_slot(const struct cq_entry *cq, struct softhca_ring *ring,
+			  const struct completion *completion)
+{
+	char *slot = ring_slot(ring, &cq->ring, cq->produced + PREFETCH_DISTANCE);
+
+	prefetch_for_writing(slot);
+	if (completion->carried_length > CACHE_LINE - offsetof(struct softhca_cqe, payload))
+		prefetch_for_writing(slot + CACHE_LINE);
+}
+
 bool cq_complete(struct cq_entry *cq, const struct completion *completion)
 {
 	struct softhca_ring *ring = cq_ring(cq);
@@ -172,6 +177,7 @@ bool cq_complete(struct cq_entry *cq, const struct completion *completion)
 		atomic_store_explicit(&cq->staged, cq->produced + 1, memory_order_release);
 		publish(cq, ring);
 		notify(cq, completion->solicited);
+		prefetch_slot(cq, ring, completion);
 	} else {
 		if (completion->source.id)
 			free_receive(completion->source, cq->staged_head);
@@ -208,7 +214,8 @@ bool cq_complete_send(struct qp_entry *qp, struct softhca_ring *ring, enum ibv_w
 	};
 
 	requester->completed = next;
-	atomic_store_explicit(&ring->consumer, next, memory_order_release);
+	if (!qp->extension)
+		atomic_store_explicit(&ring->consumer, next, memory_order_release);
 	cq_complete(cq, &completion);
 	return true;
 }

@@ -39,7 +39,7 @@ static enum outcome check_peer(struct transfer *transfer)
 	return route_connected(transfer);
 }
 
-enum outcome connected_enter(struct transfer *transfer)
+static enum outcome enter_peer(struct transfer *transfer)
 {
 	struct qp_entry *peer = ENTRY(qps, transfer->qp->dest_qp_num);
 	enum outcome outcome;
@@ -53,7 +53,7 @@ enum outcome connected_enter(struct transfer *transfer)
 	return outcome;
 }
 
-void connected_leave(struct transfer *transfer)
+static void leave_peer(struct transfer *transfer)
 {
 	if (transfer->xrc_srq)
 		lock_release(&transfer->xrc_srq->lock);
@@ -103,17 +103,16 @@ static enum outcome check_packet_size(struct transfer *transfer)
 	return DONE;
 }
 
-enum outcome connected_check(struct transfer *transfer)
+static enum outcome check_packets(struct transfer *transfer)
 {
 	enum outcome outcome = check_sequence(transfer);
 
-	/* No MTU is smaller, so the usual small message needs no look at the ports. */
-	if (outcome == DONE && transfer->local.length > 256)
+	if (outcome == DONE && transfer->local.length > SMALLEST_MTU)
 		outcome = check_packet_size(transfer);
 	return outcome;
 }
 
-enum outcome connected_target(struct transfer *transfer, struct span *target)
+static enum outcome find_target(struct transfer *transfer, struct span *target)
 {
 	const struct send_request *request = &transfer->request;
 	const struct qp_entry *peer = transfer->peer;
@@ -168,11 +167,10 @@ static enum outcome move_data(struct transfer *transfer, const struct span *targ
 static enum outcome deliver(struct transfer *transfer, const struct span *write_target)
 {
 	const struct address *path = &transfer->qp->path;
-	const struct port_entry *port = port_entry(transfer->qp->port);
 	struct arrival arrival = {
 		.payload = write_target ? NULL : &transfer->local,
 		.write_target = write_target,
-		.slid = (uint16_t)(load_relaxed(&port->lid) | path->src_path_bits),
+		.slid = source_lid(path),
 		.sl = path->sl,
 	};
 
@@ -182,7 +180,7 @@ static enum outcome deliver(struct transfer *transfer, const struct span *write_
 static enum outcome respond(struct transfer *transfer)
 {
 	unsigned int flags = transfer->operation->flags;
-	enum outcome outcome = connected_check(transfer);
+	enum outcome outcome = check_packets(transfer);
 	struct span target;
 
 	if (outcome == DONE && transfer->peer->type == IBV_QPT_XRC_RECV)
@@ -191,7 +189,7 @@ static enum outcome respond(struct transfer *transfer)
 		return outcome;
 	if (flags & OP_SENDS)
 		return deliver(transfer, NULL);
-	outcome = connected_target(transfer, &target);
+	outcome = find_target(transfer, &target);
 	if (outcome != DONE)
 		return outcome;
 	if (flags & OP_ATOMIC)
@@ -208,16 +206,14 @@ static void count_direction(struct traffic *from, struct traffic *to, uint64_t b
 	count_up(&to->packets_in, packets);
 }
 
-void connected_account(struct transfer *transfer, uint32_t messages, uint64_t bytes,
-		       uint32_t packets)
+void connected_account(struct qp_entry *qp, struct qp_entry *peer, unsigned int flags,
+		       uint32_t messages, uint64_t bytes, uint32_t packets)
 {
-	struct requester *requester = &transfer->qp->requester;
-	struct qp_entry *peer = transfer->peer;
+	struct requester *requester = &qp->requester;
 	struct responder *responder = &peer->responder;
-	unsigned int flags = transfer->operation->flags;
 
 	responder->psn = (requester->psn + packets) & PSN_MASK;
-	if (peer->dest_qp_num == transfer->qp->id || !is_reliable(peer))
+	if (peer->dest_qp_num == load_relaxed(&qp->id) || !is_reliable(peer))
 		requester->psn = responder->psn;
 
 	count_up(&requester->traffic.messages, messages);
@@ -275,7 +271,7 @@ static enum outcome exchange(struct transfer *transfer)
 {
 	const struct qp_entry *qp = transfer->qp;
 	uint32_t length = transfer->local.length;
-	enum outcome outcome = connected_enter(transfer);
+	enum outcome outcome = enter_peer(transfer);
 
 	if (outcome != DONE)
 		return outcome;
@@ -283,14 +279,15 @@ static enum outcome exchange(struct transfer *transfer)
 	if (outcome == DONE)
 		outcome = respond(transfer);
 	if (outcome == DONE) {
-		connected_account(transfer, 1, length, packets_of(length, qp->log2_mtu));
+		connected_account(transfer->qp, transfer->peer, transfer->operation->flags, 1,
+				  length, packets_of(length, qp->log2_mtu));
 		if (is_reliable(qp) && transfer->peer->dest_qp_num != qp->id)
 			outcome = lose(transfer, "QP %#x answers to QP %#x, not to the sender",
 				       transfer->peer->id, transfer->peer->dest_qp_num);
 	} else if (outcome == FAILED && blames_responder(transfer->status)) {
 		outcome = refuse_request(transfer);
 	}
-	connected_leave(transfer);
+	leave_peer(transfer);
 	return outcome;
 }
 

@@ -180,8 +180,7 @@ static enum outcome deliver_to(struct transfer *transfer, const struct datagram 
 		.payload = &datagram->payload,
 		.skip = address->global ? 0 : GRH_SIZE,
 		.wc_flags = address->global ? IBV_WC_GRH : 0,
-		.slid = (uint16_t)(load_relaxed(&port_entry(address->port)->lid) |
-				   address->src_path_bits),
+		.slid = source_lid(address),
 		.sl = completion_sl(address),
 	};
 	enum outcome outcome;

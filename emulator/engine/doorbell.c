@@ -18,7 +18,7 @@
 #define NEAR_STACK 2048
 
 /* The kernel reads the set before it rejects the operation, and so changes nothing. */
-static bool word_is_readable(uintptr_t address)
+static RARE bool word_is_readable(uintptr_t address)
 {
 	return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) && errno == EINVAL;
 }
@@ -96,7 +96,7 @@ static bool write_arm(uint32_t context, const void *buffer)
 	       command.header.in_words == sizeof(command) / 4 && arm(context, &command.body);
 }
 
-int64_t engine_write(uint32_t cookie, const void *buffer, size_t size)
+__attribute__((flatten)) int64_t engine_write(uint32_t cookie, const void *buffer, size_t size)
 {
 	size_t body = size - sizeof(struct ib_uverbs_cmd_hdr);
 	bool served = false;

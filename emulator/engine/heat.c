@@ -6,19 +6,16 @@
 #include <time.h>
 
 #define HOT_AFTER_COPIES 64
-/* In heat_clock()'s ticks of about a millisecond. It outlasts the coarse clock's longest step. */
-#define COLD_AFTER_TICKS 16
+/* In heat_clock()'s ticks of about a millisecond. It outlasts a wait for a busy CPU. */
+#define COLD_AFTER_TICKS 128
 
-union heat {
-	struct {
-		uint32_t region : ID_BITS;
-		uint32_t copies : 8;
-		uint32_t last_use;
-	};
-	uint64_t word;
+/* Each member is read alone, and a torn reading only makes a region cold a little early or late. */
+struct heat {
+	_Atomic uint32_t region_and_copies; /* the count is the low byte */
+	_Atomic uint32_t last_use;
 };
 
-static _Atomic uint64_t *heats;
+static struct heat *heats;
 
 int heat_init(void)
 {
@@ -35,48 +32,48 @@ uint32_t heat_clock(void)
 	return (uint32_t)now.tv_sec << 10 | (uint32_t)now.tv_nsec / (1000000000 / 1024 + 1);
 }
 
-static _Atomic uint64_t *heat_slot(const struct key_entry *region)
+static struct heat *heat_of(uint32_t region)
 {
-	return &heats[region - local.tables->keys];
+	return &heats[region % MODEL_MAX_KEYS];
 }
 
-static union heat heat_at(const struct key_entry *region, uint32_t now)
+static bool is_recent(const struct heat *heat, uint32_t now)
 {
-	union heat heat = { .word = load_relaxed(heat_slot(region)) };
-	uint32_t id = load_relaxed(&region->id);
-
-	if (heat.region != id || (int32_t)(now - heat.last_use) > COLD_AFTER_TICKS)
-		return (union heat){ .region = id, .last_use = now };
-	return heat;
+	return (int32_t)(now - load_relaxed(&heat->last_use)) <= COLD_AFTER_TICKS;
 }
 
 bool heat_is_hot(const struct key_entry *region, uint32_t now)
 {
-	union heat heat = heat_at(region, now);
+	uint32_t id = load_relaxed(&region->id);
+	struct heat *heat = heat_of(id);
 
-	if (heat.copies < HOT_AFTER_COPIES)
+	if (load_relaxed(&heat->region_and_copies) != (id << 8 | HOT_AFTER_COPIES))
 		return false;
-	if (heat.last_use != now) {
-		heat.last_use = now;
-		store_relaxed(heat_slot(region), heat.word);
-	}
+	if (load_relaxed(&heat->last_use) == now)
+		return true;
+	if (!is_recent(heat, now))
+		return false;
+	store_relaxed(&heat->last_use, now);
 	return true;
 }
 
 void heat_add(const struct key_entry *region)
 {
+	uint32_t id = load_relaxed(&region->id);
+	struct heat *heat = heat_of(id);
+	uint32_t word = load_relaxed(&heat->region_and_copies);
 	uint32_t now = heat_clock();
-	union heat heat = heat_at(region, now);
 
 	/* A program may unmap on-demand pages whenever it likes. */
-	if (heat.copies == HOT_AFTER_COPIES || region->access & IBV_ACCESS_ON_DEMAND)
+	if (region->access & IBV_ACCESS_ON_DEMAND)
 		return;
-	heat.copies++;
-	heat.last_use = now;
-	store_relaxed(heat_slot(region), heat.word);
+	if (word >> 8 != id || !is_recent(heat, now))
+		word = id << 8;
+	store_relaxed(&heat->region_and_copies, word + ((uint8_t)word < HOT_AFTER_COPIES));
+	store_relaxed(&heat->last_use, now);
 }
 
 void heat_reset(const struct key_entry *region)
 {
-	store_relaxed(heat_slot(region), 0);
+	store_relaxed(&heat_of(load_relaxed(&region->id))->region_and_copies, 0);
 }

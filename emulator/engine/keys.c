@@ -56,21 +56,35 @@ static enum outcome fail_bounds(struct transfer *transfer, const struct key_use 
 		    early ? "before" : "past");
 }
 
-static enum outcome check_grant(struct transfer *transfer, const struct key_use *use,
-				const struct key_entry *entry)
+static bool grants(const struct key_entry *entry, uint32_t pd, uint32_t access, uint64_t iova,
+		   uint32_t length)
 {
-	uint64_t offset = use->iova - entry->iova;
+	uint64_t offset = iova - entry->iova;
 
+	return entry->pd == pd && !(access & ~entry->access) && iova >= entry->iova &&
+	       offset <= entry->length && length <= entry->length - offset;
+}
+
+static enum outcome fail_grant(struct transfer *transfer, const struct key_use *use,
+			       const struct key_entry *entry)
+{
 	if (entry->pd != use->pd)
 		return fail(transfer, use->status, "%s %#x belongs to PD %#x, the queue to PD %#x",
 			    key_name(use), use->key, entry->pd, use->pd);
 	if (use->access & ~entry->access)
 		return fail(transfer, use->status, "%s %#x lacks IBV_ACCESS_%s, which the %s needs",
 			    key_name(use), use->key, access_name(use->access), use->what);
-	if (use->iova < entry->iova || offset > entry->length ||
-	    use->length > entry->length - offset)
-		return fail_bounds(transfer, use, entry);
-	return DONE;
+	return fail_bounds(transfer, use, entry);
+}
+
+struct key_entry *region_granting(uint32_t key, uint32_t pd, uint32_t access, uint64_t iova,
+				  uint32_t length)
+{
+	struct key_entry *entry = key_entry(key);
+
+	if (!key_is_valid(entry, key) || entry->kind != KEY_REGION)
+		return NULL;
+	return grants(entry, pd, access, iova, length) ? entry : NULL;
 }
 
 static uint8_t *reach_directly(const struct transfer *transfer, struct key_entry *region,
@@ -127,8 +141,8 @@ enum outcome key_resolve(struct transfer *transfer, const struct key_use *use, s
 
 	if (!key_is_valid(entry, use->key))
 		return fail_unknown(transfer, use);
-	if (check_grant(transfer, use, entry) != DONE)
-		return FAILED;
+	if (!grants(entry, use->pd, use->access, use->iova, use->length))
+		return fail_grant(transfer, use, entry);
 	offset = use->iova - entry->iova;
 	if (entry->kind != KEY_REGION && see_through_window(transfer, use, &entry, &offset) != DONE)
 		return FAILED;

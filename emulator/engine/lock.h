@@ -16,7 +16,7 @@ struct lock {
 	_Atomic bool wanted;	/* by the supervisor, which a busy sender could otherwise starve */
 };
 
-bool lock_contend(struct lock *lock);
+RARE bool lock_contend(struct lock *lock);
 
 static inline bool lock_take(struct lock *lock)
 {
@@ -57,6 +57,16 @@ static inline void order_everything(void)
 }
 
 #pragma GCC diagnostic pop
+
+static inline void prefetch_for_writing(const void *address)
+{
+#if defined(__x86_64__)
+	/* Compilers emit this only for chosen CPUs, though the others take it for a no-op. */
+	__asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
 
 static inline void cpu_relax(void)
 {

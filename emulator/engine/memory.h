@@ -66,8 +66,9 @@ static inline enum copy_result copy_buffer(const struct buffer *to, const struct
  * One process_vm_writev() or process_vm_readv(), which honour page protection. Entry 0 of both
  * lists is left for this function to fill. Returns the bytes moved, -EFAULT or -EPERM.
  */
-ssize_t copy_vectors(uint32_t process, bool write, struct iovec *here, uint32_t here_count,
-		     struct iovec *there, uint32_t there_count);
+__attribute__((noinline)) ssize_t copy_vectors(uint32_t process, bool write, struct iovec *here,
+					       uint32_t here_count, struct iovec *there,
+					       uint32_t there_count);
 
 /*
  * Registered pages are not pinned, and a plain load or store of one that the program has since

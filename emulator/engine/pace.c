@@ -21,7 +21,7 @@ static uint64_t book(_Atomic uint64_t *free_at, uint64_t mbps, uint32_t bytes, u
 	return end;
 }
 
-enum outcome pace(struct transfer *transfer, uint32_t peer_port)
+static enum outcome book_links(struct transfer *transfer, uint32_t peer_port)
 {
 	struct attempt *attempt = &transfer->qp->requester.attempt;
 	bool reads = transfer->operation->flags & OP_READS;
@@ -31,7 +31,7 @@ enum outcome pace(struct transfer *transfer, uint32_t peer_port)
 	uint64_t to_mbps = load_relaxed(&to->paced_mbps);
 	uint64_t now, earliest, sent, received;
 
-	if (!(from_mbps | to_mbps) || attempt->paced)
+	if (attempt->paced)
 		return DONE;
 	attempt->paced = true;
 	now = clock_ns();
@@ -43,4 +43,12 @@ enum outcome pace(struct transfer *transfer, uint32_t peer_port)
 		return DONE;
 	attempt->wait = WAIT_DELAY;
 	return WAITING;
+}
+
+enum outcome pace(struct transfer *transfer, uint32_t peer_port)
+{
+	if (!load_relaxed(&port_entry(transfer->qp->port)->paced_mbps) &&
+	    !load_relaxed(&port_entry(peer_port)->paced_mbps))
+		return DONE;
+	return book_links(transfer, peer_port);
 }

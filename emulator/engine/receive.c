@@ -16,14 +16,13 @@ struct posted {
 	struct softhca_ring *ring;
 	struct cq_entry *cq;
 	struct completion completion;
+	uint8_t carried[SOFTHCA_CQE_MAX_CARRIED];
 };
 
-static uint32_t requests_posted(const struct posted *posted)
+uint32_t receives_posted(struct receive_queue *queue, const struct softhca_ring *ring)
 {
-	struct receive_queue *queue = posted->queue;
-
 	/* Pairs with the provider's release of the producer index. */
-	queue->known_tail = atomic_load_explicit(&posted->ring->producer, memory_order_acquire) &
+	queue->known_tail = atomic_load_explicit(&ring->producer, memory_order_acquire) &
 			    queue->ring.index_mask;
 	return (queue->known_tail - queue->head) & queue->ring.index_mask;
 }
@@ -33,7 +32,8 @@ static enum outcome check_ready(struct transfer *transfer, const struct posted *
 	const struct qp_entry *peer = transfer->peer;
 
 	transfer->rnr_timer = peer->min_rnr_timer;
-	if (posted->queue->head == posted->queue->known_tail && !requests_posted(posted)) {
+	if (posted->queue->head == posted->queue->known_tail &&
+	    !receives_posted(posted->queue, posted->ring)) {
 		transfer->streaming = peer->responder.streak >= STREAM_LENGTH;
 		return not_ready(transfer, "QP %#x has no receive posted%s", peer->id,
 				 posted->srq ? " on its SRQ" : "");
@@ -100,7 +100,11 @@ static enum outcome place_payload(struct transfer *transfer, struct posted *post
 		if (!cq_enter(posted->cq))
 			return BLOCKED;
 		if (carry_admit(posted->cq, first)) {
-			posted->completion.carried = payload;
+			struct span room = span_of(posted->carried, payload->length);
+
+			copy_spans(&room, 1, payload->spans, payload->count, 0);
+			posted->completion.carried = posted->carried;
+			posted->completion.carried_length = (uint8_t)payload->length;
 			posted->completion.carried_addr = first->address;
 			return DONE;
 		}
@@ -196,11 +200,16 @@ static enum outcome fill(struct transfer *transfer, struct posted *posted,
 	return outcome;
 }
 
-static void check_srq_limit(const struct posted *posted)
+void receive_taken(struct qp_entry *peer, struct srq_entry *srq, struct softhca_ring *ring)
 {
-	struct srq_entry *srq = posted->srq;
+	struct receive_queue *queue = srq ? &srq->queue : &peer->responder.queue;
 
-	if (!srq || !srq->limit || requests_posted(posted) >= srq->limit)
+	if (peer->responder.streak < STREAM_LENGTH)
+		peer->responder.streak++;
+	/* The receiver wrote these, so they are in its cache. */
+	if (((queue->known_tail - queue->head) & queue->ring.index_mask) > PREFETCH_DISTANCE)
+		__builtin_prefetch(ring_slot(ring, &queue->ring, queue->head + PREFETCH_DISTANCE));
+	if (!srq || !srq->limit || receives_posted(queue, ring) >= srq->limit)
 		return;
 	srq->limit = 0;
 	atomic_store(&srq->limit_reached, true);
@@ -236,11 +245,7 @@ static enum outcome consume(struct transfer *transfer, struct posted *posted,
 	if (faults_armed() && fault_for_transfer(transfer, FAULT_CQ_OVERRUN, transfer->peer))
 		cq_overrun(posted->cq);
 	cq_complete(posted->cq, &posted->completion);
-	if (transfer->peer->responder.streak < STREAM_LENGTH)
-		transfer->peer->responder.streak++;
-	check_srq_limit(posted);
-	if (queue->head != queue->known_tail)
-		__builtin_prefetch(ring_slot(posted->ring, &queue->ring, queue->head));
+	receive_taken(transfer->peer, posted->srq, posted->ring);
 	return DONE;
 }
 

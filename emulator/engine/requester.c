@@ -68,28 +68,19 @@ static enum outcome execute(struct transfer *transfer, const struct softhca_send
 	return outcome;
 }
 
-/* Runs the request at the queue's head, or several at once. */
-static enum outcome step(struct transfer *transfer, struct softhca_ring *ring, bool *try_batch)
+static enum outcome step(struct transfer *transfer, struct softhca_ring *ring)
 {
 	struct qp_entry *qp = transfer->qp;
 	struct requester *requester = &qp->requester;
-	enum outcome outcome = DONE;
-	uint32_t done = 0;
+	enum outcome outcome =
+		execute(transfer, ring_slot(ring, &qp->send_ring, requester->executed));
 
-	if (*try_batch && !requester->attempt.wait)
-		done = batch_writes(transfer, ring);
-	if (!done) {
-		/* What stopped this batch would most likely stop the next. */
-		*try_batch = false;
-		outcome = execute(transfer, ring_slot(ring, &qp->send_ring, requester->executed));
-		done = outcome == DONE;
-	}
 	if (transfer->scratch)
 		calculate_release(transfer);
 	if (outcome == FAILED)
 		record_failure(transfer);
-	if (done) {
-		requester->executed = (requester->executed + done) & qp->send_ring.index_mask;
+	if (outcome == DONE) {
+		requester->executed = (requester->executed + 1) & qp->send_ring.index_mask;
 		requester->attempt = (struct attempt){ 0 };
 	}
 	return outcome;
@@ -122,7 +113,6 @@ static uint64_t run_sends(struct transfer *transfer, bool doorbell)
 	struct requester *requester = &qp->requester;
 	struct softhca_ring *ring = send_ring(qp);
 	uint64_t turn_ends = local.is_supervisor ? clock_ns() + SUPERVISOR_TURN_NS : 0;
-	bool try_batch = true;
 
 	if (!ring) {
 		atomic_store(&requester->rung, true);
@@ -146,7 +136,7 @@ static uint64_t run_sends(struct transfer *transfer, bool doorbell)
 				requester->attempt.wait = WAIT_DELAY;
 			return turn_ends;
 		}
-		outcome = step(transfer, ring, &try_batch);
+		outcome = step(transfer, ring);
 		if (outcome == BLOCKED)
 			return WAKE_BLOCKED;
 		if (outcome == WAITING)
@@ -167,7 +157,32 @@ static void begin(struct transfer *transfer, struct qp_entry *qp)
 	transfer->reason[0] = '\0';
 }
 
-uint64_t qp_run(uint32_t qp_num, bool doorbell)
+/* Returns whether that was all the work. */
+static bool run_express(struct qp_entry *qp, uint32_t qp_num)
+{
+	struct requester *requester = &qp->requester;
+	uint32_t mask = qp->send_ring.index_mask;
+	struct softhca_ring *ring;
+
+	if (load_relaxed(&qp->id) != qp_num || load_relaxed(&qp->state) != IBV_QPS_RTS ||
+	    requester->completed != requester->tail || faults_armed())
+		return false;
+	ring = send_ring(qp);
+	if (!ring)
+		return false;
+	read_doorbell(qp, ring);
+	while (requester->executed != requester->tail) {
+		uint32_t done = express_run(qp, ring);
+
+		requester->executed = (requester->executed + done) & mask;
+		if (!done || !complete_executed(qp, ring))
+			return false;
+	}
+	return true;
+}
+
+/* Releases the lock. */
+static __attribute__((noinline)) uint64_t run_locked(uint32_t qp_num, bool doorbell)
 {
 	struct qp_entry *qp = ENTRY(qps, qp_num);
 	struct requester *requester = &qp->requester;
@@ -177,13 +192,6 @@ uint64_t qp_run(uint32_t qp_num, bool doorbell)
 	uint64_t known_wake_at;
 	bool failed = false;
 
-	if (!lock_take(&requester->lock)) {
-		if (doorbell)
-			atomic_store(&requester->rung, true);
-		if (!local.is_supervisor)
-			work_request(WORK_QP, slot);
-		return WAKE_BLOCKED;
-	}
 	begin(&transfer, qp);
 	known_wake_at = requester->attempt.wake_at;
 	if (load_relaxed(&qp->id) == qp_num) {
@@ -199,5 +207,36 @@ uint64_t qp_run(uint32_t qp_num, bool doorbell)
 		work_request(WORK_QP, slot);
 	if (transfer.failed_peer)
 		work_request(WORK_QP, (uint32_t)(transfer.failed_peer - local.tables->qps));
+	return wake_at;
+}
+
+static RARE uint64_t leave_to_supervisor(struct qp_entry *qp, bool doorbell)
+{
+	if (doorbell)
+		atomic_store(&qp->requester.rung, true);
+	if (!local.is_supervisor)
+		work_request(WORK_QP, (uint32_t)(qp - local.tables->qps));
+	return WAKE_BLOCKED;
+}
+
+static RARE void note_traffic(void)
+{
+	atomic_store(&local.tables->traffic_noted, true);
+	work_request(WORK_TRAFFIC, 0);
+}
+
+uint64_t qp_run(uint32_t qp_num, bool doorbell)
+{
+	struct qp_entry *qp = ENTRY(qps, qp_num);
+	uint64_t wake_at = WAKE_NEVER;
+
+	if (!lock_take(&qp->requester.lock))
+		return leave_to_supervisor(qp, doorbell);
+	if (!local.is_supervisor && run_express(qp, qp_num))
+		lock_release(&qp->requester.lock);
+	else
+		wake_at = run_locked(qp_num, doorbell);
+	if (!load_relaxed(&local.tables->traffic_noted))
+		note_traffic();
 	return wake_at;
 }

@@ -125,25 +125,31 @@ static uint32_t peer_type_for(uint32_t type)
 	return type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV : type;
 }
 
-enum outcome route_connected(struct transfer *transfer)
+static enum outcome check_connection(struct transfer *transfer)
 {
-	struct qp_entry *qp = transfer->qp;
+	const struct qp_entry *qp = transfer->qp;
 	const struct qp_entry *peer = transfer->peer;
-	uint32_t generation = atomic_load_explicit(&local.tables->generation, memory_order_acquire);
-	uint32_t revision = load_relaxed(&peer->revision);
 
-	if (qp->requester.route_generation == generation &&
-	    qp->requester.route_peer_revision == revision)
-		return DONE;
 	if (route_leaves(transfer, &qp->path) != DONE ||
 	    route_arrives(transfer, &qp->path) != DONE || route_admitted(transfer) != DONE)
 		return LOST;
 	if (peer->type != peer_type_for(qp->type))
 		return lose(transfer, "QP %#x is %s, and the sender %s", peer->id,
 			    qp_type_name(peer->type), qp_type_name(qp->type));
-	if (qp->type != IBV_QPT_UC && check_way_back(transfer) != DONE)
+	return qp->type == IBV_QPT_UC ? DONE : check_way_back(transfer);
+}
+
+enum outcome route_connected(struct transfer *transfer)
+{
+	struct requester *requester = &transfer->qp->requester;
+	uint32_t generation = atomic_load_explicit(&local.tables->generation, memory_order_acquire);
+	uint32_t revision = load_relaxed(&transfer->peer->revision);
+
+	if (route_is_known(transfer->qp, transfer->peer))
+		return DONE;
+	if (check_connection(transfer) != DONE)
 		return LOST;
-	qp->requester.route_generation = generation;
-	qp->requester.route_peer_revision = revision;
+	requester->route_generation = generation;
+	requester->route_peer_revision = revision;
 	return DONE;
 }

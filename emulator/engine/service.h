@@ -8,7 +8,7 @@
 /* work.c */
 
 /* Asks the supervisor to look at a slot. */
-void work_request(enum work_kind kind, uint32_t slot);
+RARE void work_request(enum work_kind kind, uint32_t slot);
 /* In the supervisor: takes every request. */
 void work_take(void (*visit)(enum work_kind kind, uint32_t slot));
 
@@ -27,7 +27,7 @@ uint64_t qp_run(uint32_t qp_num, bool doorbell);
 
 /* Moves a queue pair to the error state. The caller holds one of its locks, and has it flushed. */
 void qp_set_error(struct qp_entry *qp);
-void qp_raise_event(struct qp_entry *qp, enum ibv_event_type event);
+RARE void qp_raise_event(struct qp_entry *qp, enum ibv_event_type event);
 /* Both need the requester's lock, and return false when blocked. */
 bool qp_flush_sends(struct qp_entry *qp, struct softhca_ring *ring);
 bool qp_flush_receives(struct qp_entry *qp);
@@ -44,7 +44,8 @@ struct completion {
 	/* The receive that it consumes, in a queue that the caller has locked. */
 	struct receive_source source;
 	/* A payload for the poller to copy. */
-	const struct buffer *carried;
+	uint8_t carried_length;
+	const void *carried;
 	uint64_t carried_addr;
 };
 
@@ -56,7 +57,7 @@ bool cq_complete(struct cq_entry *cq, const struct completion *completion);
 bool cq_complete_send(struct qp_entry *qp, struct softhca_ring *ring, enum ibv_wc_status status);
 
 uint32_t cq_pending(const struct cq_entry *cq, const struct softhca_ring *ring);
-void cq_overrun(struct cq_entry *cq);
+RARE void cq_overrun(struct cq_entry *cq);
 void cq_arm(struct cq_entry *cq, bool solicited_only);
 /* Finishes what the CQ's last holder had committed when it died. */
 void cq_recover(struct cq_entry *cq);
@@ -66,7 +67,7 @@ void cq_recover(struct cq_entry *cq);
 /* With the CQ locked: may it carry the payload to this span? */
 bool carry_admit(struct cq_entry *cq, const struct span *target);
 /* With the CQ locked: delivers what it carries now. False when blocked. */
-bool carry_settle_cq(struct cq_entry *cq);
+__attribute__((noinline)) bool carry_settle_cq(struct cq_entry *cq);
 /* Delivers whatever is still on its way to these bytes. False when blocked. */
 bool carry_settle(uint32_t process, uint64_t address, uint64_t length);
 

@@ -29,6 +29,7 @@
 #define MULTICAST_QPN 0xffffff
 #define PSN_MASK 0xffffff
 #define ATOMIC_STRIPES 8
+#define SHARED_ATOMIC_LOCKS 512 /* the words in the smallest page */
 #define CARRYING_CQS 16
 
 /* A handle is an object's kind, and below it its id. */
@@ -325,7 +326,8 @@ enum work_kind {
 	WORK_SRQ,
 	WORK_REGION, /* find out its backing */
 	WORK_DEVICE_FATAL,
-	WORK_FAULT, /* it is used up */
+	WORK_FAULT,   /* it is used up */
+	WORK_TRAFFIC, /* counters have changed */
 	WORK_KIND_COUNT,
 };
 
@@ -336,13 +338,14 @@ struct tables {
 	_Atomic uint32_t generation;	   /* counts changes to ports */
 	_Atomic uint32_t fault_count;	   /* no slot from here on is armed */
 	_Atomic uint32_t attachment_count; /* likewise */
-	_Atomic bool explaining;	   /* some session wants reasons */
+	_Atomic bool traffic_noted; /* WORK_TRAFFIC has been requested since the last refresh */
+	_Atomic bool explaining;    /* some session wants reasons */
 
 	alignas(CACHE_LINE) _Atomic bool supervisor_asleep;
 	_Atomic uint32_t work_kinds; /* 1 << enum work_kind */
 	struct work_set work[WORK_KIND_COUNT];
 
-	struct lock shared_atomics[ATOMIC_STRIPES]; /* for memory that several processes map */
+	struct lock shared_atomics[SHARED_ATOMIC_LOCKS]; /* for memory that several processes map */
 	struct fault_entry faults[MAX_FAULTS];
 	struct attachment attachments[MODEL_MAX_MCAST_ATTACHMENTS];
 	struct context_entry contexts[MAX_CONTEXTS];

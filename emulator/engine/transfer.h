@@ -6,6 +6,7 @@
 #include "engine/memory.h"
 
 #define GRH_SIZE 40
+#define SMALLEST_MTU 256
 #define REASON_SIZE 224
 
 enum outcome {
@@ -100,6 +101,15 @@ struct key_use {
 	enum ibv_wc_status status;	  /* on failure */
 };
 
+/* The region that key_resolve() would find, if it would succeed with no window on the way. */
+struct key_entry *region_granting(uint32_t key, uint32_t pd, uint32_t access, uint64_t iova,
+				  uint32_t length);
+
+static inline uint64_t region_address(const struct key_entry *region, uint64_t iova)
+{
+	return region->address + (iova - region->iova);
+}
+
 enum outcome key_resolve(struct transfer *transfer, const struct key_use *use, struct span *span);
 
 /*
@@ -136,6 +146,18 @@ enum outcome route_arrives(struct transfer *transfer, const struct address *addr
 enum outcome route_admitted(struct transfer *transfer);
 enum outcome route_connected(struct transfer *transfer);
 
+/* Whether route_connected() has passed, and nothing that it checks has changed since. */
+static inline bool route_is_known(const struct qp_entry *qp, const struct qp_entry *peer)
+{
+	return qp->requester.route_generation == atomic_load(&local.tables->generation) &&
+	       qp->requester.route_peer_revision == load_relaxed(&peer->revision);
+}
+
+static inline uint16_t source_lid(const struct address *address)
+{
+	return (uint16_t)(load_relaxed(&port_entry(address->port)->lid) | address->src_path_bits);
+}
+
 static inline uint32_t packets_of(uint32_t length, unsigned int log2_mtu)
 {
 	return length ? ((length - 1) >> log2_mtu) + 1 : 1;
@@ -145,19 +167,20 @@ static inline uint32_t packets_of(uint32_t length, unsigned int log2_mtu)
 
 enum outcome connected_transmit(struct transfer *transfer);
 
-/* The two halves of it, for batches. After DONE the caller holds the peer's responder lock. */
-enum outcome connected_enter(struct transfer *transfer);
-void connected_leave(struct transfer *transfer);
-enum outcome connected_check(struct transfer *transfer);
-enum outcome connected_target(struct transfer *transfer, struct span *target);
-void connected_account(struct transfer *transfer, uint32_t messages, uint64_t bytes,
-		       uint32_t packets);
+/* Moves the PSNs and the counters on, past messages that the responder has taken. */
+void connected_account(struct qp_entry *qp, struct qp_entry *peer, unsigned int flags,
+		       uint32_t messages, uint64_t bytes, uint32_t packets);
 
 /* datagram.c: UD. */
 
 enum outcome datagram_transmit(struct transfer *transfer);
 
 /* receive.c. The caller holds the peer's responder lock. */
+
+/* How many receives a locked queue holds. */
+uint32_t receives_posted(struct receive_queue *queue, const struct softhca_ring *ring);
+/* After one of them has been completed. */
+void receive_taken(struct qp_entry *peer, struct srq_entry *srq, struct softhca_ring *ring);
 
 struct arrival {
 	const struct buffer *payload; /* NULL for a write with immediate data */
@@ -175,9 +198,12 @@ enum outcome receive_message(struct transfer *transfer, const struct arrival *ar
 
 enum outcome atomic_execute(struct transfer *transfer, const struct span *target);
 
-/* batch.c: runs the small writes at the queue's head in one system call. Returns how many. */
+/*
+ * express.c: runs one or more requests from the queue's head if they are small and ordinary, and
+ * returns how many. The caller holds the requester's lock, and nothing is waiting or armed.
+ */
 
-uint32_t batch_writes(struct transfer *transfer, struct softhca_ring *ring);
+uint32_t express_run(struct qp_entry *qp, struct softhca_ring *ring);
 
 /* retry.c: what the transport makes of a transmission that got nowhere. */
 

@@ -25,7 +25,7 @@ int ring_views_init(void);
 void ring_views_trim(void);
 
 /* NULL if this process is short of descriptors or address space. */
-struct softhca_ring *ring_map(const struct ring *ring);
+RARE struct softhca_ring *ring_map(const struct ring *ring);
 
 static inline struct softhca_ring *ring_through(struct ring_view *view, const struct ring *ring)
 {
@@ -56,6 +56,9 @@ static inline struct softhca_ring *srq_ring(const struct srq_entry *srq)
 {
 	return ring_through(&ring_views->srq[srq - local.tables->srqs], &srq->queue.ring);
 }
+
+/* How many slots ahead a ring that another CPU uses is fetched. */
+#define PREFETCH_DISTANCE 2
 
 static inline void *ring_slot(struct softhca_ring *memory, const struct ring *ring, uint32_t index)
 {

@@ -14,11 +14,6 @@ int sysfs_change_device(uint32_t device, const struct model_device *changed);
 /* Brings the counter file at this real path, or every counter below it, up to date. */
 int sysfs_refresh(const char *path);
 int sysfs_refresh_device(uint32_t number);
-
-/*
- * Readers that bypass the shim ask for no refresh, so the counters are rewritten once a second
- * while this is true, and once more after it turns false.
- */
-void sysfs_traffic_possible(bool possible);
+void sysfs_refresh_counters(void);
 
 #endif

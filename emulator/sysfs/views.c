@@ -2,9 +2,7 @@
 /* The views that are open, kept in step with the live model and its counters. */
 #include "sysfs/sysfs.h"
 
-#include "engine/clock.h"
 #include "supervisor/list.h"
-#include "supervisor/loop.h"
 #include "supervisor/supervisor.h"
 #include "sysfs/layout.h"
 #include "sysfs/tree.h"
@@ -13,8 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define REFRESH_INTERVAL_NS NS_PER_SECOND
 
 struct view {
 	struct list link;
@@ -224,24 +220,7 @@ int sysfs_refresh(const char *path)
 	return device < 0 ? refresh_all() : sysfs_refresh_device((uint32_t)device);
 }
 
-static bool traffic_possible;
-
-static void refresh_expired(struct timer *timer)
+void sysfs_refresh_counters(void)
 {
 	refresh_all();
-	if (traffic_possible)
-		timer_start(timer, clock_ns() + REFRESH_INTERVAL_NS);
-}
-
-/*
- * The timer runs out by itself. That is the last refresh, and it keeps a program that makes and
- * destroys one queue pair after another from paying for one each time.
- */
-void sysfs_traffic_possible(bool possible)
-{
-	static struct timer timer = { .expired = refresh_expired };
-
-	traffic_possible = possible;
-	if (possible && !timer.position)
-		timer_start(&timer, clock_ns() + REFRESH_INTERVAL_NS);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Adds up a port's counters, which its queue pairs keep so that senders share no cache line. */
+#include "engine/clock.h"
+#include "sysfs/sysfs.h"
 #include "uverbs/qp.h"
 #include "uverbs/uverbs.h"
 
@@ -8,6 +10,24 @@
 /* LRH, BTH and two CRCs; or Ethernet, IPv4, UDP, BTH and the ICRC. */
 #define INFINIBAND_HEADERS 26
 #define ROCE_HEADERS 58
+
+/* Readers that bypass the shim ask for no refresh. For them the files are at most this old. */
+#define REFRESH_AFTER_NS NS_PER_SECOND
+
+static void refresh_files(struct timer *timer)
+{
+	(void)timer;
+	local.tables->traffic_noted = false;
+	sysfs_refresh_counters();
+}
+
+void counters_changed(void)
+{
+	static struct timer timer = { .expired = refresh_files };
+
+	if (!timer.position)
+		timer_start(&timer, clock_ns() + REFRESH_AFTER_NS);
+}
 
 static void add_traffic(uint64_t *counters, const struct traffic *traffic, uint64_t headers)
 {

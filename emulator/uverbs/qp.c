@@ -3,7 +3,6 @@
 #include "uverbs/qp.h"
 
 #include "engine/views.h"
-#include "sysfs/sysfs.h"
 #include "uverbs/command.h"
 #include "uverbs/queues.h"
 #include "uverbs/xrc.h"
@@ -15,8 +14,6 @@ struct qp_parts {
 	struct object *pd, *xrcd, *send_cq, *recv_cq, *srq;
 	struct event_file *events;
 };
-
-static uint32_t qp_count;
 
 struct qp *qp_of(struct object *object)
 {
@@ -106,8 +103,6 @@ static int teardown_qp(struct object *object)
 	object_put(qp->send_cq);
 	object_put(qp->recv_cq);
 	object_put(qp->srq);
-	if (!--qp_count)
-		sysfs_traffic_possible(false);
 	return 0;
 }
 
@@ -259,8 +254,6 @@ static void init_qp(struct qp *qp, const struct qp_parts *parts)
 	qp->timer.expired = qp_timer_expired;
 	list_init(&qp->holds);
 	list_append(&qp->object.device->qps, &qp->device_link);
-	if (!qp_count++)
-		sysfs_traffic_possible(true);
 }
 
 static int create(struct call *call, const struct ib_uverbs_ex_create_qp *command, int event_fd,

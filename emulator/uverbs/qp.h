@@ -53,6 +53,8 @@ void qp_fail(struct qp *qp);
 /* counters.c: moves its traffic counts to its port and its session. */
 
 void qp_retire_counters(struct qp *qp);
+/* There has been traffic since sysfs last showed the counters. */
+void counters_changed(void);
 
 /* multicast.c */
 

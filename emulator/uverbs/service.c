@@ -79,6 +79,8 @@ static void serve(enum work_kind kind, uint32_t slot)
 
 	if (kind == WORK_DEVICE_FATAL && slot < live_model->device_count)
 		device_fail(device_at(slot), CONTEXT_FATAL);
+	else if (kind == WORK_TRAFFIC)
+		counters_changed();
 	else if (kind == WORK_FAULT && slot < MAX_FAULTS)
 		fault_retire(slot);
 	else if (object && kind == WORK_QP)

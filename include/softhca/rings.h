@@ -11,10 +11,12 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /*
  * Indices stay masked and one slot stays free. Each side stores its own index with release and
- * loads the other's with acquire.
+ * loads the other's with acquire. Under the extension a QP's slots are free once their completions
+ * have been polled, and the device sets the consumer of its rings only at a reset.
  */
 struct softhca_ring {
 	uint32_t log2_slot_size;
@@ -153,6 +155,35 @@ struct softhca_cqe {
 	uint64_t timestamp; /* CLOCK_MONOTONIC in ns, on a CQ created with the timestamp flag */
 	uint64_t reserved;
 };
+
+/*
+ * Copies 1 to SOFTHCA_CQE_MAX_CARRIED bytes in a few moves that overlap. Knowing that bound,
+ * compilers turn memcpy() into a string instruction, which takes longer to start than this to
+ * finish.
+ */
+static inline void softhca_copy_carried(void *target, const void *source, size_t size)
+{
+	const uint8_t *from = source;
+	uint8_t *to = target;
+
+	if (size > 32) {
+		memcpy(to, from, 32);
+		memcpy(to + size - 32, from + size - 32, 32);
+	} else if (size >= 16) {
+		memcpy(to, from, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	} else if (size >= 8) {
+		memcpy(to, from, 8);
+		memcpy(to + size - 8, from + size - 8, 8);
+	} else if (size >= 4) {
+		memcpy(to, from, 4);
+		memcpy(to + size - 4, from + size - 4, 4);
+	} else {
+		to[0] = from[0];
+		to[size / 2] = from[size / 2];
+		to[size - 1] = from[size - 1];
+	}
+}
 
 static_assert(sizeof(struct softhca_ring) == 384, "Soft-RoCE's ring header");
 static_assert(sizeof(struct softhca_send_wqe) == 208, "Soft-RoCE's send request");

@@ -9,7 +9,7 @@ endif()
 # The unit tests link these too. device.c registers them with libibverbs.
 add_library(softhca_provider_verbs STATIC
   abi/guard.c ah.c calc.c command.c context.c cq.c cq_ex.c import.c lock.c mr.c multicast.c mw.c
-  pd.c poll.c qp.c qp_attr.c qp_ex.c query.c recv.c ring.c send.c senders.c srq.c status.c
+  pd.c poll.c qp.c qp_attr.c qp_ex.c query.c recv.c ring.c send.c tails.c srq.c status.c
   transport.c xrcd.c)
 target_include_directories(softhca_provider_verbs PUBLIC .)
 target_compile_definitions(softhca_provider_verbs PUBLIC ${SOFTHCA_LAYOUT_DEFINITIONS}

@@ -32,7 +32,7 @@ static void free_cq(struct softhca_cq *cq)
 		free(ring);
 		ring = replaced;
 	}
-	senders_destroy(&cq->senders);
+	tails_destroy(&cq->tails);
 	free(cq);
 }
 
@@ -85,7 +85,7 @@ static struct softhca_cq *create(struct ibv_context *context,
 		return NULL;
 	cq->ibv.context = context;
 	cq->ring = calloc(1, sizeof(struct cq_ring));
-	error = cq->ring ? senders_init(&cq->senders) : ENOMEM;
+	error = cq->ring ? tails_init(&cq->tails) : ENOMEM;
 	if (!error)
 		error = create_in_device(cq, attr, device_flags);
 	if (error) {
@@ -222,18 +222,18 @@ int softhca_destroy_cq(struct ibv_cq *ibv)
 	return 0;
 }
 
-void softhca_cq_add_sender(struct ibv_cq *ibv, struct sender *sender)
+void softhca_cq_add_tail(struct ibv_cq *ibv, struct tail *tail)
 {
 	struct cq_ring *ring = cq_lock(to_cq(ibv));
 
-	senders_add(&to_cq(ibv)->senders, sender);
+	tails_add(&to_cq(ibv)->tails, tail);
 	cq_unlock(ring);
 }
 
-void softhca_cq_remove_sender(struct ibv_cq *ibv, struct sender *sender)
+void softhca_cq_remove_tail(struct ibv_cq *ibv, struct tail *tail)
 {
 	struct cq_ring *ring = cq_lock(to_cq(ibv));
 
-	senders_remove(&to_cq(ibv)->senders, sender);
+	tails_remove(&to_cq(ibv)->tails, tail);
 	cq_unlock(ring);
 }

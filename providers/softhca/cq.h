@@ -6,7 +6,7 @@
 #include "context.h"
 #include "lock.h"
 #include "ring.h"
-#include "senders.h"
+#include "tails.h"
 
 /* A ring that a resize replaced stays readable, because pollers look before they lock. */
 struct cq_ring {
@@ -20,7 +20,7 @@ struct softhca_cq {
 		struct ibv_cq_ex ex;
 	};
 	struct cq_ring *_Atomic ring; /* NULL during a resize */
-	struct senders senders;
+	struct tails tails;
 	struct ibv_pd *parent_domain;
 	bool timestamped;
 
@@ -70,9 +70,9 @@ int softhca_poll_cq(struct ibv_cq *ibv, int max, struct ibv_wc *wc);
 bool softhca_cq_advance(struct softhca_cq *cq);
 void softhca_cq_set_iterator(struct ibv_cq_ex *ex);
 
-/* Extension: polling a send completion frees the sender's slots. */
-void softhca_cq_add_sender(struct ibv_cq *ibv, struct sender *sender);
-void softhca_cq_remove_sender(struct ibv_cq *ibv, struct sender *sender);
+/* Extension: polling a completion frees slots of its queue. */
+void softhca_cq_add_tail(struct ibv_cq *ibv, struct tail *tail);
+void softhca_cq_remove_tail(struct ibv_cq *ibv, struct tail *tail);
 
 /*
  * Extension, after a QP's reset or destruction: polling its completions no longer touches a send

@@ -82,16 +82,29 @@ static inline void deliver_payload(const struct softhca_cqe *cqe)
 	size_t size = cqe->carried;
 
 	if (size && size <= sizeof(cqe->payload))
-		memcpy((void *)(uintptr_t)cqe->carried_addr, cqe->payload, size);
+		softhca_copy_carried((void *)(uintptr_t)cqe->carried_addr, cqe->payload, size);
 }
 
 static inline void free_send_slots(struct softhca_cq *cq, const struct softhca_cqe *cqe)
 {
-	struct sender *sender = senders_find(&cq->senders, cqe->qp_num);
+	struct tail *tail = tails_find(&cq->tails, cqe->qp_num);
 
 	/* Pairs with the acquire in sq_is_full(). */
-	if (sender && cqe->sq_index != NO_SLOT)
-		atomic_store_explicit(&sender->tail, cqe->sq_index, memory_order_release);
+	if (tail && cqe->sq_index != NO_SLOT)
+		atomic_store_explicit(&tail->index, cqe->sq_index, memory_order_release);
+}
+
+/* A QP with an SRQ has no tail here: the device frees those slots itself. */
+static inline void finish_receive(struct softhca_cq *cq, const struct softhca_cqe *cqe)
+{
+	struct tail *tail = tails_find(&cq->tails, cqe->qp_num + TAIL_OF_RECEIVES);
+
+	deliver_payload(cqe);
+	/* Pairs with the acquire in is_full(). */
+	if (tail)
+		atomic_store_explicit(&tail->index,
+				      atomic_load_explicit(&tail->index, memory_order_relaxed) + 1,
+				      memory_order_release);
 }
 
 static inline void decode(struct ibv_wc *wc, const struct softhca_cqe *cqe)
@@ -126,7 +139,7 @@ static inline int take_entries(struct softhca_cq *cq, int max, struct ibv_wc *wc
 		if (!cqe)
 			break;
 		if (cqe->opcode & IBV_WC_RECV)
-			deliver_payload(cqe);
+			finish_receive(cq, cqe);
 		else
 			free_send_slots(cq, cqe);
 		decode(&wc[count], cqe);

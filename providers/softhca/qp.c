@@ -67,7 +67,7 @@ static int map_queues(struct softhca_qp *qp, const struct softhca_create_qp_resp
 	sq->max_sge = cap->max_send_sge;
 	sq->max_inline = cap->max_inline_data;
 	sq->opcodes = softhca_transport_opcodes(ibv->qp_type);
-	sq->sender.qp_num = ibv->qp_num;
+	sq->tail.key = ibv->qp_num;
 	sq->lock.single_threaded = qp->rq.lock.single_threaded = pd_is_single_threaded(ibv->pd);
 	return 0;
 }
@@ -204,7 +204,11 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 		softhca_qp_set_builders(&qp->verbs.ex);
 	}
 	if (tracks_completions(qp))
-		softhca_cq_add_sender(attr->send_cq, &qp->sq.sender);
+		softhca_cq_add_tail(attr->send_cq, &qp->sq.tail);
+	qp->rq.freed_by_polling = qp->extension && qp->rq.ring.shared;
+	qp->rq.tail.key = qp->verbs.ibv.qp_num + TAIL_OF_RECEIVES;
+	if (qp->rq.freed_by_polling)
+		softhca_cq_add_tail(attr->recv_cq, &qp->rq.tail);
 	softhca_pd_hold(qp->verbs.ibv.pd);
 	/* An XRC receive QP does not use the PD, but librdmacm reads it back from here. */
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_PD)
@@ -281,7 +285,7 @@ void softhca_qp_reset_queues(struct softhca_qp *qp)
 	if (!sq->ring.shared)
 		return;
 	softhca_lock(&sq->lock);
-	sq->sender.tail = qp->extension ? sq->ring.shared->producer : sq->ring.shared->consumer;
+	sq->tail.index = qp->extension ? sq->ring.shared->producer : sq->ring.shared->consumer;
 	softhca_unlock(&sq->lock);
 }
 
@@ -295,7 +299,9 @@ int softhca_destroy_qp(struct ibv_qp *ibv)
 		return error;
 	disown_completions(qp, false);
 	if (tracks_completions(qp))
-		softhca_cq_remove_sender(ibv->send_cq, &qp->sq.sender);
+		softhca_cq_remove_tail(ibv->send_cq, &qp->sq.tail);
+	if (qp->rq.freed_by_polling)
+		softhca_cq_remove_tail(ibv->recv_cq, &qp->rq.tail);
 	softhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, resp.events_reported);
 	if (ibv->qp_type != IBV_QPT_XRC_RECV)
 		softhca_pd_put(ibv->pd);

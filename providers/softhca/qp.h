@@ -4,7 +4,7 @@
 #define SOFTHCA_QP_H
 
 #include "rq.h"
-#include "senders.h"
+#include "tails.h"
 
 struct send_queue {
 	struct ring ring;
@@ -14,7 +14,7 @@ struct send_queue {
 	uint32_t max_sge;
 	uint32_t max_inline;
 	uint32_t opcodes; /* a bit for each that the transport has */
-	struct sender sender;
+	struct tail tail;
 	uint8_t **matrices; /* by slot: our copy of a calculation's coefficients */
 };
 

@@ -22,7 +22,7 @@ int softhca_rq_map(struct recv_queue *rq, struct ibv_context *context,
 	error = softhca_ring_map(&rq->ring, context, place, slot_size);
 	rq->capacity = queue_capacity(context, &rq->ring, max_wr);
 	rq->max_sge = max_sge;
-	rq->tail = rq->ring.shared ? rq->ring.shared->consumer : 0;
+	rq->tail.index = rq->ring.shared ? rq->ring.shared->consumer : 0;
 	return error;
 }
 
@@ -31,17 +31,22 @@ void softhca_rq_reset(struct recv_queue *rq)
 	if (!rq->ring.shared)
 		return;
 	softhca_lock(&rq->lock);
-	rq->tail = rq->ring.shared->consumer;
+	rq->tail.index = rq->ring.shared->consumer;
 	softhca_unlock(&rq->lock);
 }
 
 static inline bool is_full(struct recv_queue *rq, uint32_t head)
 {
-	if (((head - rq->tail) & rq->ring.mask) < rq->capacity)
+	uint32_t tail = atomic_load_explicit(&rq->tail.index, memory_order_acquire);
+
+	if (((head - tail) & rq->ring.mask) < rq->capacity)
 		return false;
+	if (rq->freed_by_polling)
+		return true;
 	/* Pairs with the device's release, once it has read the slot. */
-	rq->tail = atomic_load_explicit(&rq->ring.shared->consumer, memory_order_acquire);
-	return ((head - rq->tail) & rq->ring.mask) >= rq->capacity;
+	tail = atomic_load_explicit(&rq->ring.shared->consumer, memory_order_acquire);
+	atomic_store_explicit(&rq->tail.index, tail, memory_order_relaxed);
+	return ((head - tail) & rq->ring.mask) >= rq->capacity;
 }
 
 static inline int check_request(struct recv_queue *rq, const struct poster *poster,

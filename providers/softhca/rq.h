@@ -6,11 +6,13 @@
 #include "context.h"
 #include "lock.h"
 #include "ring.h"
+#include "tails.h"
 
 struct recv_queue {
 	struct ring ring;
 	struct softhca_lock lock;
-	uint32_t tail; /* the device's index, when it was last read */
+	struct tail tail;
+	bool freed_by_polling; /* or else tail follows the device's index */
 	uint32_t capacity;
 	uint32_t max_sge;
 };

@@ -67,14 +67,14 @@ static inline void sq_advance(struct softhca_qp *qp)
 static inline bool sq_is_full(struct softhca_qp *qp)
 {
 	struct send_queue *sq = &qp->sq;
-	uint32_t tail = atomic_load_explicit(&sq->sender.tail, memory_order_acquire);
+	uint32_t tail = atomic_load_explicit(&sq->tail.index, memory_order_acquire);
 
 	if (((sq->head - tail) & sq->ring.mask) < sq->capacity)
 		return false;
 	if (qp->extension)
 		return true;
 	tail = atomic_load_explicit(&sq->ring.shared->consumer, memory_order_acquire);
-	atomic_store_explicit(&sq->sender.tail, tail, memory_order_relaxed);
+	atomic_store_explicit(&sq->tail.index, tail, memory_order_relaxed);
 	return ((sq->head - tail) & sq->ring.mask) >= sq->capacity;
 }
 
