@@ -51,7 +51,8 @@ which opening the device or starting a thread failed. *ibvx_get_speed_change*() 
 A watch opens the device again, so it consumes none of the async events of _ctx_ and may outlive it.
 It has a thread, with all signals blocked, which looks at the speed on each event of the device or
 of a network interface, and twice a second for changes that nothing announces. A change that is
-undone before the thread has looked is not reported.
+undone before the thread has looked is not reported. Once the device is removed or has had a fatal
+error, the watch reports a speed of 0 and nothing more; make a new one when it is back.
 
 Like any open context, a watch holds up the removal of a Soft-RoCE device until it is destroyed.
 After *fork*(2) the child must neither use nor destroy the watch.
