@@ -309,6 +309,30 @@ static void a_batch_is_posted_whole_or_not_at_all(void **state)
 	assert_string_equal((char *)wqe->sge, "inline");
 }
 
+static bool yielded;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __wrap_sched_yield(void);
+
+/* The peer gets the CPU, and sends. */
+int __wrap_sched_yield(void)
+{
+	yielded = true;
+	fake_complete(cq, &(struct softhca_cqe){ .opcode = IBV_WC_RECV });
+	return 0;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void a_poll_that_yields_returns_what_came_meanwhile(void **state)
+{
+	int count = 0;
+
+	(void)state;
+	for (int polls = 0; !yielded && polls < 1000000; polls++)
+		count = poll_all();
+	assert_int_equal(count, 1);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -321,6 +345,7 @@ int main(void)
 		TEST(no_payload_lands_after_its_qp_is_gone),
 		TEST(the_count_of_completions_wraps),
 		TEST(the_iterator_leaves_the_ring_unlocked),
+		TEST(a_poll_that_yields_returns_what_came_meanwhile),
 		TEST(states_decide_what_can_be_posted),
 		TEST(refusals_name_the_rule_and_the_values),
 		TEST(nothing_is_explained_unless_asked_for),
