@@ -27,6 +27,10 @@ def test_enough_pass_and_none_fails(outcome):
     assert len(passed) >= LEAST_PASSES[provider]
 
 
+def test_the_rdmacm_tests_are_not_skipped(outcome):
+    assert sum(".test_rdmacm." in name for name in outcome[1]) >= 10
+
+
 def test_all_that_pass_on_the_kernel_pass(outcome):
     on_the_kernel = set(shared("facts/pyverbs-rxe-passing.txt").read_text().split())
     assert on_the_kernel - outcome[1] == set()
