@@ -125,10 +125,11 @@ def test_qperf_through_rdma_cm(any_fabric):
 
 
 @pytest.mark.parametrize("verb", ["write", "read", "send"])
-def test_fio(default_fabric, verb):
-    fabric = default_fabric
+def test_fio(any_fabric, verb):
+    fabric = any_fabric
     both = ("fio", "--name=job", "--ioengine=rdma", f"--port={CM_PORT}", "--bs=64k", "--size=4m")
-    with carrying(fabric, 4 << 20), cm_server(fabric, *both, "--rw=read", "--iodepth=16") as server:
+    # fio allows no RNR retry, so the server posts a receive for every block at the start.
+    with carrying(fabric, 4 << 20), cm_server(fabric, *both, "--rw=read", "--iodepth=64") as server:
         client = fabric.run(
             *both, "--rw=write", f"--hostname={LOOPBACK}", f"--verb={verb}", "--output-format=json"
         )

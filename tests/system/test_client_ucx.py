@@ -66,10 +66,10 @@ def test_protocols(any_fabric, transport, test, size):
         ("ud_verbs", "am_lat", "short"),
     ],
 )
-def test_transports(default_fabric, transport, test, layout):
+def test_transports(any_fabric, transport, test, layout):
     options = ("-d", "softhca0:1", "-x", transport, "-t", test, "-D", layout, *BRIEFLY)
-    with carrying(default_fabric, ITERATIONS * 8):
-        default_fabric.pair("ucx_perftest", *options)
+    with carrying(any_fabric, ITERATIONS * 8):
+        any_fabric.pair("ucx_perftest", *options)
 
 
 @contextlib.contextmanager
