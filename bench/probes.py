@@ -167,7 +167,7 @@ def kib_per_idle_qp(machine: Machine) -> float:
 def idle_cpu_percent(machine: Machine) -> float:
     with idle_process(machine) as (pids, create_qps):
         create_qps()
-        time.sleep(0.2)
+        time.sleep(1.5)  # the counters in sysfs are refreshed once, a second after the last work
         before = cpu_nanoseconds(pids)
         time.sleep(1)
         return (cpu_nanoseconds(pids) - before) / 1e7

@@ -5,11 +5,6 @@
 
 #include <inttypes.h>
 
-static bool is_reliable(const struct qp_entry *qp)
-{
-	return qp->type != IBV_QPT_UC;
-}
-
 static enum outcome enter_xrc_srq(struct transfer *transfer)
 {
 	uint32_t number = transfer->request.slot->xrc_srq_num;

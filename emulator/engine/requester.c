@@ -46,7 +46,7 @@ static void record_failure(struct transfer *transfer)
 
 	qp->requester.attempt.failure = transfer->status;
 	/* An unreliable queue pair goes on receiving. */
-	if (qp->type == IBV_QPT_UC || qp->type == IBV_QPT_UD)
+	if (!is_reliable(qp))
 		atomic_compare_exchange_strong(&qp->state, &ready, IBV_QPS_SQE);
 	else
 		qp_set_error(qp);

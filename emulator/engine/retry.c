@@ -17,11 +17,6 @@
 /* An endless wait is polled ever more slowly, up to this. */
 #define SLOWEST_POLL_NS (10 * NS_PER_MS)
 
-static bool is_reliable(const struct qp_entry *qp)
-{
-	return qp->type == IBV_QPT_RC || qp->type == IBV_QPT_XRC_SEND;
-}
-
 /* Code 1 is 10 µs, and every second code doubles it; code 0 comes after 31. */
 static uint64_t rnr_timer_ns(unsigned int code)
 {

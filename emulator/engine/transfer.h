@@ -153,6 +153,11 @@ static inline bool route_is_known(const struct qp_entry *qp, const struct qp_ent
 	       qp->requester.route_peer_revision == load_relaxed(&peer->revision);
 }
 
+static inline bool is_reliable(const struct qp_entry *qp)
+{
+	return qp->type != IBV_QPT_UC && qp->type != IBV_QPT_UD;
+}
+
 static inline uint16_t source_lid(const struct address *address)
 {
 	return (uint16_t)(load_relaxed(&port_entry(address->port)->lid) | address->src_path_bits);

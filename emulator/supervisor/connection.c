@@ -166,6 +166,7 @@ static void turn_away(void)
 	fd = accept(listening.fd, NULL, NULL);
 	if (fd >= 0)
 		close(fd);
+	first_accepted = true;
 	spare_fd = fcntl(listening.fd, F_DUPFD_CLOEXEC, 0);
 }
 

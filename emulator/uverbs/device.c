@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Publishes the model's ports to the engine, and tells a device's contexts what befalls it. */
 #include "calc/calc.h"
+#include "engine/clock.h"
 #include "supervisor/shared.h"
 #include "uverbs/qp.h"
 #include "uverbs/queues.h"
@@ -50,7 +51,11 @@ static void publish_port(struct device *device, uint32_t number)
 	entry->lid = port->lid;
 	entry->lmc = port->lmc;
 	entry->mtu = port->mtu;
-	entry->paced_mbps = paced_mbps;
+	/* Time that was booked at the old speed must not hold up messages at the new one. */
+	if (atomic_exchange(&entry->paced_mbps, paced_mbps) != paced_mbps) {
+		entry->transmit_free_at = clock_ns();
+		entry->receive_free_at = clock_ns();
+	}
 	for (uint32_t i = 0; i < MODEL_MAX_PKEYS; i++)
 		store_relaxed(&entry->pkeys[i], i < port->pkey_count ? port->pkeys[i] : 0);
 	publish_gids(entry, port);
