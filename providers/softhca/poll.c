@@ -8,6 +8,8 @@
 
 /* In sq_index: the send queue has been reset or destroyed since. */
 #define NO_SLOT UINT32_MAX
+/* In carried_addr: the same of the receive queue. */
+#define NO_RECEIVE_SLOT UINT64_MAX
 
 #define EMPTY_POLLS_PER_YIELD 8192
 
@@ -101,7 +103,7 @@ static inline void finish_receive(struct softhca_cq *cq, const struct softhca_cq
 
 	deliver_payload(cqe);
 	/* Pairs with the acquire in is_full(). */
-	if (tail)
+	if (tail && cqe->carried_addr != NO_RECEIVE_SLOT)
 		atomic_store_explicit(&tail->index,
 				      atomic_load_explicit(&tail->index, memory_order_relaxed) + 1,
 				      memory_order_release);
@@ -211,6 +213,8 @@ void softhca_cq_disown(struct ibv_cq *ibv, uint32_t qp_num, bool remove)
 		if (cqe->opcode & IBV_WC_RECV) {
 			deliver_payload(cqe);
 			cqe->carried = 0;
+			if (cqe->qp_num == qp_num)
+				cqe->carried_addr = NO_RECEIVE_SLOT;
 		} else if (cqe->qp_num == qp_num) {
 			cqe->sq_index = NO_SLOT;
 		}

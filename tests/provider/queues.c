@@ -168,6 +168,22 @@ static void a_dead_qps_completion_leaves_the_heir_of_its_number_alone(void **sta
 	assert_int_equal(sends_that_fit(qp), 0);
 }
 
+static void a_dead_qps_receive_frees_no_slot_of_the_heir(void **state)
+{
+	char buffer[3];
+	int count = 0;
+
+	(void)state;
+	complete_receive(buffer);
+	fake.next_qp_num = qp->qp_num;
+	assert_int_equal(softhca_destroy_qp(qp), 0);
+	qp = new_qp(IBV_QPT_RC);
+	assert_int_equal(poll_all(), 1);
+	while (count <= FAKE_QUEUE_DEPTH && !receive())
+		count++;
+	assert_int_equal(count, FAKE_QUEUE_DEPTH);
+}
+
 static void a_carried_payload_lands_when_polled(void **state)
 {
 	char buffer[] = "......";
@@ -341,6 +357,7 @@ int main(void)
 		TEST(each_of_many_qps_gets_its_own_slots_back),
 		TEST(a_reset_frees_the_slots_and_removes_the_completions),
 		TEST(a_dead_qps_completion_leaves_the_heir_of_its_number_alone),
+		TEST(a_dead_qps_receive_frees_no_slot_of_the_heir),
 		TEST(a_carried_payload_lands_when_polled),
 		TEST(no_payload_lands_after_its_qp_is_gone),
 		TEST(the_count_of_completions_wraps),
