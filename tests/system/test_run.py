@@ -60,6 +60,11 @@ def test_command_that_cannot_be_run(tmp_path):
     assert "Permission denied" in run(tmp_path / "plain", status=126).stderr
 
 
+def test_any_umask_works_and_reaches_the_command():
+    script = 'umask; stat -c %a "$SOFTHCA_FABRIC"'
+    assert run("sh", "-c", script, umask=0o777).stdout.split() == ["0777", "700"]
+
+
 def test_options_end_at_the_command():
     assert run("printf", "%s,", "-f", "--roce", "--", "a b").stdout == "-f,--roce,--,a b,"
 

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +38,7 @@ static _Noreturn void execute(const struct run_options *options, const struct se
 		raise(SIGHUP);
 	signals_release();
 
+	umask(options->umask);
 	execvp(options->command[0], options->command);
 	error = errno;
 	cli_error("cannot run '%s': %s", options->command[0], strerror(error));

@@ -38,7 +38,6 @@ static int detach(int listener, int lock)
 	sigfillset(&blocked);
 	sigdelset(&blocked, SIGTERM);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
-	umask(022);
 	descriptors_keep_only(listener, lock);
 
 	/* It holds several descriptors for each process on the fabric. */

@@ -27,7 +27,8 @@ struct run_options {
 	bool stock_provider;
 	bool real;
 	bool help;
-	char **command; /* never empty */
+	unsigned int umask; /* the caller's, for the command */
+	char **command;	    /* never empty */
 };
 
 /* Reports bad input itself. */

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 /* Of the kernel's drivers, only rxe names its netdev in a file called "parent". */
 static bool has_rxe_device(void)
@@ -73,6 +74,8 @@ int command_run(int argc, char **argv)
 		run_options_print_help();
 		return EXIT_SUCCESS;
 	}
+	/* The runtime folder's modes must not depend on the caller's mask. */
+	options.umask = umask(022);
 	descriptors_reserve_standard();
 	if (!libraries_find(&libraries))
 		return EXIT_RUN_FAILED;
