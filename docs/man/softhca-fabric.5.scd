@@ -192,7 +192,7 @@ each as RoCE v1 and v2. If the host has none there, slots 2 and 3 hold one from 
 
 # LIMITS
 
-A device's *limits* are reported as in struct ibv_device_attr, and all but *max_res_rd_atom* are
+A device's *limits* are reported as in struct ibv_device_attr, and are
 enforced. *memlock* is the number of bytes that one process may register. The highest counts also
 bound the whole fabric's objects.
 

@@ -217,6 +217,28 @@ static int check_path(struct change *change)
 	return address_resolve(change->call, &attr, &change->path);
 }
 
+static int check_responder_resources(const struct change *change)
+{
+	struct device *device = change->qp->object.device;
+	const struct model_limits *limits = &model_of(device)->limits;
+	uint64_t total = change->command->max_dest_rd_atomic;
+
+	if ((uint64_t)limits->max_qp * limits->max_qp_rd_atom <= limits->max_res_rd_atom)
+		return 0;
+	list_for_each(node, &device->qps) {
+		const struct qp *other = container_of(node, struct qp, device_link);
+
+		if (other != change->qp && other->object.incarnation == device->incarnation)
+			total += qp_entry_of(other)->max_dest_rd_atomic;
+	}
+	if (total <= limits->max_res_rd_atom)
+		return 0;
+	return refuse_change(
+		change, ENOMEM,
+		"max_dest_rd_atomic would total %llu on the device; max_res_rd_atom is %u",
+		(unsigned long long)total, limits->max_res_rd_atom);
+}
+
 static int check_change(struct change *change)
 {
 	int error = check_transition(change);
@@ -225,6 +247,8 @@ static int check_change(struct change *change)
 		error = call_check_port(change->call, change->port);
 	if (!error)
 		error = check_ranges(change);
+	if (!error && change->mask & IBV_QP_MAX_DEST_RD_ATOMIC)
+		error = check_responder_resources(change);
 	if (!error && change->mask & IBV_QP_AV)
 		error = check_path(change);
 	return error;

@@ -22,7 +22,7 @@ GROUPS = [
 LINK_LAYERS = ("infiniband", "ethernet")
 FABRIC = """
 devices:
-  - limits: {{max_pd: 8, max_sge_rd: 3, memlock: 4296015872}}
+  - limits: {{max_pd: 8, max_res_rd_atom: 100, max_sge_rd: 3, memlock: 4296015872}}
     ports: [{{link_layer: {link_layer}}}]
   - ports: [{{link_layer: {link_layer}}}]
 """

@@ -132,6 +132,21 @@ static void a_queue_larger_than_the_device_allows_is_refused(UNUSED_STATE)
 	assert_int_equal(errno, EINVAL);
 }
 
+static void responder_resources_are_the_whole_devices(UNUSED_STATE)
+{
+	struct end second = a;
+
+	link_open(IBV_QPT_RC);
+	end_create_qp(&second, IBV_QPT_RC);
+	end_aim(&second, &b);
+	second.attr.max_dest_rd_atomic = 100 - a.attr.max_dest_rd_atomic + 1;
+	MUST(end_move(&second, IBV_QPS_INIT));
+	assert_int_equal(end_move(&second, IBV_QPS_RTR), ENOMEM);
+	second.attr.max_dest_rd_atomic--;
+	MUST(end_move(&second, IBV_QPS_RTR));
+	MUST(ibv_destroy_qp(second.qp));
+}
+
 /* That fabric allows a process 4 GiB and 1 MiB on this device. */
 static void memlock_bounds_what_a_process_registers(UNUSED_STATE)
 {
@@ -172,6 +187,7 @@ int run_objects(void)
 		LINK_TEST(another_contexts_objects_cannot_be_named),
 		LINK_TEST(the_devices_limits_hold_across_contexts),
 		LINK_TEST(a_queue_larger_than_the_device_allows_is_refused),
+		LINK_TEST(responder_resources_are_the_whole_devices),
 		LINK_TEST(memlock_bounds_what_a_process_registers),
 		LINK_TEST(a_read_has_at_most_max_sge_rd_entries),
 	};
