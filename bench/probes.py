@@ -121,6 +121,19 @@ def wall_time(label: str, command: Callable[[Machine], Command], repeats: int) -
     return Probe(label, take)
 
 
+def pacing_error(gbps: float) -> Probe:
+    """How far, in percent, ib_write_bw over four queue pairs is from a paced port's speed."""
+
+    def take(machine: Machine) -> float:
+        with tempfile.NamedTemporaryFile("w", suffix=".yaml") as fabric:
+            fabric.write(f"devices: [{{ports: [{{pace: true, max_gbps: {gbps}}}]}}]")
+            fabric.flush()
+            test = Perftest("ib_write_bw", 65536, round(gbps * 200), BYTES, ("-q", "4"))
+            return abs(test.probe("", "-f", fabric.name).take(machine) * 8 / gbps - 1) * 100
+
+    return Probe("softhca", take)
+
+
 def compilation() -> Command:
     """Compiles some of this project's files: a compiler, an assembler and many headers for each."""
     script = 'for file in "$0"/tests/rig/*.c "$0"/bench/*.c; do cc -O2 -D_GNU_SOURCE '

@@ -193,6 +193,25 @@ def scale_rows() -> list[Row]:
     ]
 
 
+def fabric_rows() -> list[Row]:
+    def start(devices: int) -> Probe:
+        options = ["run", "--devices", devices, "true"]
+        return wall_time(f"{devices} devices", lambda machine: [machine.softhca, *options], 5)
+
+    paced = [
+        Row(
+            f"paced-{gbps:g}",
+            f"error of a link paced at {gbps:g} Gb/s",
+            "%",
+            probes.pacing_error(gbps),
+            None,
+            at_most(5),
+        )
+        for gbps in (2.5, 20)
+    ]
+    return [*paced, Row("devices", "starting 80 devices", "ms", start(80), start(8), at_most(10))]
+
+
 ROWS = [
     *small_message_rows(),
     *bandwidth_rows(),
@@ -201,4 +220,5 @@ ROWS = [
     *calc_rows(),
     *overhead_rows(),
     *scale_rows(),
+    *fabric_rows(),
 ]
