@@ -223,7 +223,7 @@ int cm_migrate_id(struct cm_command *command)
 {
 	const struct rdma_ucm_migrate_id *migrate = &command->migrate_id;
 	struct request *request = command->request;
-	struct cm_channel *from = NULL;
+	struct cm_channel *from = command->channel;
 	struct cm_id *id = NULL;
 	int error = find_channel(request, (int)migrate->fd, &from);
 

@@ -24,8 +24,10 @@ struct command_spec {
 };
 
 #define BODY(member) .size = sizeof(((struct cm_command *)0)->member)
+/* NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot take any. */
 #define BODY_WITH(id_need, member) \
 	BODY(member), .need = (id_need), .id_offset = offsetof(struct cm_command, member.id)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define RESPONSE(type) .response_size = sizeof(struct type)
 #define RESPONSE_BEFORE(type, member) .response_size = offsetof(struct type, member)
 

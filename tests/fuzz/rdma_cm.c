@@ -175,10 +175,10 @@ void timer_start(struct timer *timer, uint64_t deadline)
 }
 
 /* The build puts this in clock_gettime()'s place. */
-int fuzz_clock(clockid_t clock, struct timespec *time)
+int fuzz_clock(clockid_t clock_id, struct timespec *tp)
 {
-	(void)clock;
-	*time = (struct timespec){ .tv_sec = seconds };
+	(void)clock_id;
+	*tp = (struct timespec){ .tv_sec = seconds };
 	return 0;
 }
 

@@ -3,7 +3,7 @@
 
 import pytest
 from clients import carrying
-from harness import EXAMPLES, SOFTHCA, Fabric, program
+from harness import EXAMPLES, SANITIZER_RUNTIME, SOFTHCA, Fabric, program
 
 CHECK = program("mpi-check")
 MEBIBYTE = 1 << 20
@@ -22,7 +22,10 @@ UCX = (
 )
 LIBFABRIC = mpirun(pml="cm", mtl="ofi", osc="pt2pt", mtl_ofi_provider_include="verbs;ofi_rxm")
 
-pytestmark = pytest.mark.skipif(not CHECK.exists(), reason="pkg-config did not find Open MPI")
+pytestmark = [
+    pytest.mark.skipif(not CHECK.exists(), reason="pkg-config did not find Open MPI"),
+    pytest.mark.skipif(bool(SANITIZER_RUNTIME), reason="each run takes half a minute under ASan"),
+]
 
 
 def assert_all_passed(result):
