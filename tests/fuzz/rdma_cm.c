@@ -131,7 +131,7 @@ bool uverbs_completions_wait(uint32_t qp_num)
 
 struct file *file_find(const struct file_identity *identity)
 {
-	return identity->inode <= CHANNELS ? files[identity->inode - 1] : NULL;
+	return identity->inode - 1 < CHANNELS ? files[identity->inode - 1] : NULL;
 }
 
 void request_drain(struct request *request, int fd, uint32_t bytes)
