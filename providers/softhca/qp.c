@@ -183,13 +183,17 @@ static void link_objects(struct ibv_qp *ibv, const struct ibv_qp_init_attr_ex *a
 struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
 	const char *missing = missing_object(attr);
-	int error = check_features(context, attr);
 	struct softhca_qp *qp;
+	int error;
 
-	if (!error && missing)
-		error = softhca_refuse(context, "create_qp", EINVAL, "a QP of type %s needs %s",
-				       softhca_transport_name(attr->qp_type), missing);
-	qp = error ? NULL : alloc_qp(context, attr->qp_type, attr->qp_context);
+	if (check_features(context, attr))
+		return NULL;
+	if (missing) {
+		softhca_refuse(context, "create_qp", EINVAL, "a QP of type %s needs %s",
+			       softhca_transport_name(attr->qp_type), missing);
+		return NULL;
+	}
+	qp = alloc_qp(context, attr->qp_type, attr->qp_context);
 	if (!qp)
 		return NULL;
 	link_objects(&qp->verbs.ibv, attr);

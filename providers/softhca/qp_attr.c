@@ -49,7 +49,8 @@ static struct ibv_ah_attr decode_path(const struct ib_uverbs_qp_dest *path)
 /* The program need not have initialised a member that the mask leaves out. */
 static struct ib_uverbs_modify_qp encode_modify(const struct ibv_qp_attr *attr, int mask)
 {
-#define MEMBER(name, bit) .name = mask & IBV_QP_##bit ? attr->name : 0
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a designator cannot have any. */
+#define MEMBER(name, bit) .name = (mask & IBV_QP_##bit ? attr->name : 0)
 	struct ib_uverbs_modify_qp cmd = {
 		.attr_mask = mask,
 		MEMBER(qp_state, STATE),

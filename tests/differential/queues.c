@@ -57,7 +57,8 @@ static void completion_queues(void)
 
 static struct ibv_srq *create_srq(uint32_t max_wr, uint32_t max_sge)
 {
-	return ibv_create_srq(nic.pd, &(struct ibv_srq_init_attr){ .attr = { max_wr, max_sge } });
+	return ibv_create_srq(nic.pd,
+			      &(struct ibv_srq_init_attr){ .attr = { max_wr, max_sge, 0 } });
 }
 
 static void modify_srq(const char *name, struct ibv_srq *srq, int mask, uint32_t value)

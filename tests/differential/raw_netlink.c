@@ -20,8 +20,8 @@ struct request {
 
 static struct request bare(uint16_t type, uint16_t flags)
 {
-	return (struct request){ .header = { NLMSG_HDRLEN, type, NLM_F_REQUEST | flags,
-					     SEQUENCE } };
+	return (struct request){ .header = { NLMSG_HDRLEN, type, NLM_F_REQUEST | flags, SEQUENCE,
+					     0 } };
 }
 
 static struct request with(struct request request, uint16_t type, const void *data, uint16_t size)
