@@ -21,6 +21,10 @@ def parse(text):
     return transcript
 
 
+def read(folder):
+    return {pairing: parse((folder / file_name(pairing)).read_text()) for pairing in PAIRINGS}
+
+
 def listed_differences():
     listed = {}
     for difference in yaml.load(DIFFERENCES.read_text(), yaml.BaseLoader):
@@ -55,6 +59,4 @@ def problems(transcripts):
 
 
 if __name__ == "__main__":
-    files = {pairing: Path(sys.argv[1], file_name(pairing)) for pairing in PAIRINGS}
-    lines = problems({pairing: parse(file.read_text()) for pairing, file in files.items()})
-    sys.exit("\n".join(lines) or None)
+    sys.exit("\n".join(problems(read(Path(sys.argv[1])))) or None)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""The four pairings of provider and device, and what the guest's tests do with them."""
+"""What the guest's tests share."""
 
 import contextlib
 import subprocess
@@ -9,12 +9,6 @@ from harness import SOFTHCA, finish, free_port, started, tcp_listening, wait_unt
 
 OURS = (SOFTHCA, "run", "--real", "--")
 STOCK = ()
-PAIRINGS = {
-    "ours/kernel": OURS,
-    "stock/kernel": STOCK,
-    "ours/emulator": (SOFTHCA, "run", "--roce", "--"),
-    "stock/emulator": (SOFTHCA, "run", "--roce", "--provider", "rxe", "--"),
-}
 IPV4_GID = 1  # on a Soft-RoCE device whose interface has one address
 
 

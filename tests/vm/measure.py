@@ -7,7 +7,7 @@ import statistics
 from guest import IPV4_GID, OURS, STOCK, meet
 from harness import SOFTHCA
 
-ROUNDS = 7
+ROUNDS = 3
 ON_KERNEL = ("-d", "rxe0", "-x", IPV4_GID)
 SETUPS = {
     "stock on the kernel": (STOCK, ON_KERNEL),
@@ -15,11 +15,11 @@ SETUPS = {
     "ours on the emulator": ((SOFTHCA, "run", "-n", "measure", "--roce", "--"), ()),
 }
 MEASURES = {
-    "`ib_send_lat`, 8 B, µs": "ib_send_lat -s 8 -n 3000 --output=latency",
-    "`ib_write_lat`, 8 B, µs": "ib_write_lat -s 8 -n 3000 --output=latency",
-    "`ib_read_lat`, 8 B, µs": "ib_read_lat -s 8 -n 3000 --output=latency",
-    "`ib_write_bw`, 64 B, Mmsg/s": "ib_write_bw -s 64 -n 10000 -N --output=message_rate",
-    "`ib_write_bw`, 1 MiB, MiB/s": "ib_write_bw -s 1048576 -n 30 -N --output=bandwidth",
+    "`ib_send_lat`, 8 B, µs": "ib_send_lat -s 8 -n 1000 --output=latency",
+    "`ib_write_lat`, 8 B, µs": "ib_write_lat -s 8 -n 1000 --output=latency",
+    "`ib_read_lat`, 8 B, µs": "ib_read_lat -s 8 -n 1000 --output=latency",
+    "`ib_write_bw`, 64 B, Mmsg/s": "ib_write_bw -s 64 -n 5000 -N --output=message_rate",
+    "`ib_write_bw`, 1 MiB, MiB/s": "ib_write_bw -s 1048576 -n 10 -N --output=bandwidth",
 }
 
 

@@ -1,19 +1,18 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""One scenario in all four pairings of provider and device."""
+"""One scenario in all four pairings of provider and device. tests/vm/run records the emulator's."""
 
 from pathlib import Path
 
 import compare
-from guest import PAIRINGS, run
+from guest import OURS, STOCK, run
 from harness import program
 
 
 def test_the_transcripts_differ_only_as_listed():
-    transcripts = {}
-    for pairing, prefix in PAIRINGS.items():
+    for pairing, prefix in (("ours/kernel", OURS), ("stock/kernel", STOCK)):
         text = run(*prefix, program("scenario"), timeout=300).stdout
         Path(compare.file_name(pairing)).write_text(text)
-        transcripts[pairing] = compare.parse(text)
+    transcripts = compare.read(Path.cwd())
     count = len(transcripts["stock/kernel"])
     print(f"differential: {count} observations in each of {len(transcripts)} pairings")
     assert count >= 300
