@@ -7,7 +7,7 @@ import statistics
 from guest import IPV4_GID, OURS, STOCK, meet
 from harness import SOFTHCA
 
-ROUNDS = 3
+ROUNDS = 5
 ON_KERNEL = ("-d", "rxe0", "-x", IPV4_GID)
 SETUPS = {
     "stock on the kernel": (STOCK, ON_KERNEL),
