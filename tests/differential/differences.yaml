@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # Every observation on which the four pairings may differ, with the values that each may give.
 # A key names a pairing (ours/emulator), a device, a provider, or the others; the closest counts.
-# Where a list is given, Linux 6.1 has the first value and Linux 7.3 the second.
+# Any value of a list is accepted. Linux 6.1 gives the first, and Linux 7.3 the second.
 
 - reason: >-
     Only the extension has these, and it needs both our provider and the emulator. Newer kernels
