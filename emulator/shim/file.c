@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 #define FIRST_RETRY_NS 50000
 #define SLOWEST_RETRY_NS 5000000
@@ -153,6 +154,42 @@ static int64_t exchange_until_served(struct exchange *exchange)
 	return result;
 }
 
+static int64_t serve(int fd, struct exchange *exchange)
+{
+	struct control_call *call = &exchange->request.call;
+	int error = 0;
+
+	while (!error) {
+		int64_t result = finish(exchange, exchange_until_served(exchange));
+
+		if (exchange->reply.flags & CONTROL_REPLY_IDENTIFY) {
+			error = name_fd(call, exchange->reply.wanted_fd);
+		} else if (exchange->reply.flags & CONTROL_REPLY_WAIT) {
+			call->named_fd_count = 0;
+			error = wait_until_readable(fd);
+		} else {
+			return result;
+		}
+	}
+	return error;
+}
+
+/* If another thread closes the channel meanwhile, the kernel's call just goes on waiting. */
+static int64_t get_cm_event(int fd, struct exchange *exchange)
+{
+	bool blocks = !(RAW(SYS_fcntl, fd, F_GETFL) & O_NONBLOCK);
+	int64_t result = wait_until_readable(fd);
+	int saved_errno = errno;
+
+	if (!result)
+		result = serve(fd, exchange);
+	if (result != -EBADF || !blocks)
+		return result;
+	pause();
+	errno = saved_errno;
+	return -EINTR;
+}
+
 int64_t file_call(int fd, enum control_op op, const void *address, uint64_t argument)
 {
 	struct exchange exchange = { .request.op = op };
@@ -165,21 +202,11 @@ int64_t file_call(int fd, enum control_op op, const void *address, uint64_t argu
 		.address = (uintptr_t)address,
 		.argument = argument,
 	};
-	if (!error && asks_for_cm_event(fd, op, address, argument))
-		error = wait_until_readable(fd);
-	while (!error) {
-		int64_t result = finish(&exchange, exchange_until_served(&exchange));
-
-		if (exchange.reply.flags & CONTROL_REPLY_IDENTIFY) {
-			error = name_fd(call, exchange.reply.wanted_fd);
-		} else if (exchange.reply.flags & CONTROL_REPLY_WAIT) {
-			call->named_fd_count = 0;
-			error = wait_until_readable(fd);
-		} else {
-			return result;
-		}
-	}
-	return error;
+	if (error)
+		return error;
+	if (asks_for_cm_event(fd, op, address, argument))
+		return get_cm_event(fd, &exchange);
+	return serve(fd, &exchange);
 }
 
 void file_closed(enum fd_kind kind, struct file_identity identity)
@@ -187,11 +214,13 @@ void file_closed(enum fd_kind kind, struct file_identity identity)
 	struct exchange exchange = { .request = { .op = CONTROL_CLOSED, .call.file = identity } };
 	int saved_errno = errno;
 
+	/* A socket hangs up by itself, and the supervisor sees that before any later request. */
+	if (kind != FD_UVERBS)
+		return;
 	/* A child that only closes what it inherited need not connect for that. */
 	if (!image_is_own() || !image->attached)
 		return;
 	exchange_until_served(&exchange);
-	if (kind == FD_UVERBS)
-		engine_trim();
+	engine_trim();
 	errno = saved_errno;
 }
