@@ -139,7 +139,6 @@ static enum outcome find_target(struct transfer *transfer, struct span *target)
 		return fail(transfer, IBV_WC_REM_INV_REQ_ERR,
 			    "the remote address %#" PRIx64 " is not a multiple of 8", use.iova);
 	/* The specification (C9-88) has no key checked for an empty read or write. */
-	*target = (struct span){ .length = 0 };
 	if (!use.length)
 		return DONE;
 	if (key_resolve(transfer, &use, target) != DONE)
@@ -176,7 +175,7 @@ static enum outcome respond(struct transfer *transfer)
 {
 	unsigned int flags = transfer->operation->flags;
 	enum outcome outcome = check_packets(transfer);
-	struct span target;
+	struct span target = { .length = 0 };
 
 	if (outcome == DONE && transfer->peer->type == IBV_QPT_XRC_RECV)
 		outcome = enter_xrc_srq(transfer);

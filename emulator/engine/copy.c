@@ -20,11 +20,13 @@ struct piece {
 	uint32_t tail; /* how many of its bytes must land after the others */
 };
 
+/* Only the kernel reads or writes it. */
+static uint8_t canary_byte;
+
 ssize_t copy_vectors(uint32_t process, bool write, struct iovec *here, uint32_t here_count,
 		     struct iovec *there, uint32_t there_count)
 {
 	struct peer *peer = peer_get(process);
-	uint8_t canary_byte = 0;
 	long moved = -EPERM;
 	int pid;
 

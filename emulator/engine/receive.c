@@ -190,6 +190,7 @@ static enum outcome fill(struct transfer *transfer, struct posted *posted,
 	struct buffer target;
 	enum outcome outcome;
 
+	target.count = 0;
 	if (!arrival->payload)
 		return place_write(transfer, posted, arrival->write_target);
 	if (resolve_target(transfer, posted, wqe, arrival, &target) != DONE)

@@ -107,6 +107,16 @@ static void read_doorbell(struct qp_entry *qp, const struct softhca_ring *ring)
 		requester->tail = tail;
 }
 
+/* A wait that is already over keeps a paced queue's right to catch up. */
+static uint64_t end_turn(const struct transfer *transfer, uint64_t now)
+{
+	struct attempt *attempt = &transfer->qp->requester.attempt;
+
+	if (transfer->backlogged && !attempt->wait)
+		attempt->wait = WAIT_DELAY;
+	return now;
+}
+
 static uint64_t run_sends(struct transfer *transfer, bool doorbell)
 {
 	struct qp_entry *qp = transfer->qp;
@@ -131,11 +141,8 @@ static uint64_t run_sends(struct transfer *transfer, bool doorbell)
 			return qp_flush_sends(qp, ring) ? WAKE_NEVER : WAKE_BLOCKED;
 		if (state != IBV_QPS_RTS || requester->executed == requester->tail)
 			return WAKE_NEVER;
-		if (turn_ends && clock_ns() > turn_ends) {
-			if (transfer->backlogged && !requester->attempt.wait)
-				requester->attempt.wait = WAIT_DELAY;
-			return turn_ends;
-		}
+		if (turn_ends && clock_ns() > turn_ends)
+			return end_turn(transfer, turn_ends);
 		outcome = step(transfer, ring);
 		if (outcome == BLOCKED)
 			return WAKE_BLOCKED;
