@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Stock pingpongs and perftest between two processes."""
 
+import os
 import re
 
 import pytest
-from harness import Fabric, free_port, softhca
+from harness import SANITIZER_RUNTIME, Fabric, free_port, softhca
 from stress import on_both_providers
 
 LINK_LAYERS = {"infiniband": (), "roce": ("--roce",)}
@@ -82,6 +83,12 @@ PERFTEST = [
 @pytest.mark.parametrize("line", PERFTEST)
 def test_perftest(fabric, line):
     name, *options = line.split()
+    # perftest times the CPU for a quarter of a second at each size. In CI the link layers share the
+    # list between them, and the sanitizers leave out the sweeps.
+    if os.environ.get("CI") and PERFTEST.index(line) % 2 == fabric.roce:
+        pytest.skip("CI runs it on the other link layer")
+    if "-a" in options and SANITIZER_RUNTIME:
+        pytest.skip("too slow under a sanitizer")
     if "-n" not in options:
         options += ["-n", 1000 if name.endswith("bw") else 100]
     if not {"-a", "-s"} & set(options) and not name.startswith("atomic"):
