@@ -7,11 +7,12 @@ target_link_libraries(emulator_engine PUBLIC emulator_headers emulator_calc soft
   Threads::Threads)
 set_target_properties(emulator_engine PROPERTIES C_VISIBILITY_PRESET hidden)
 
-# A message passes through a dozen of these files, and the express path is flattened across them. The
-# objects also hold ordinary code, which the supervisor and the tests link.
+# A message passes through a dozen of these files, and the express path is flattened across them.
+# The objects also hold ordinary code, which the supervisor and the tests link. After so many checks
+# GCC would guess that the path is rarely taken, and optimise it for size.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT SOFTHCA_SANITIZE)
   target_compile_options(emulator_engine PRIVATE -flto -ffat-lto-objects -fno-plt
-                         --param=early-inlining-insns=60)
+                         -fno-guess-branch-probability --param=early-inlining-insns=60)
   target_link_options(emulator_engine INTERFACE
     "$<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>,-flto-partition=one,-fno-lto>")
 endif()

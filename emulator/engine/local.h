@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 /* The express path inlines all that it calls but these. */
-#define RARE __attribute__((noinline, cold))
+#define RARE __attribute__((noinline))
 
 /* No process gets this id, since ids have 24 bits. */
 #define SUPERVISOR_ID UINT32_C(0x1000000)

@@ -58,7 +58,7 @@ static inline struct softhca_ring *srq_ring(const struct srq_entry *srq)
 }
 
 /* How many slots ahead a ring that another CPU uses is fetched. */
-#define PREFETCH_DISTANCE 2
+#define PREFETCH_DISTANCE 6
 
 static inline void *ring_slot(struct softhca_ring *memory, const struct ring *ring, uint32_t index)
 {

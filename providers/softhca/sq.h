@@ -79,7 +79,8 @@ static inline bool sq_is_full(struct softhca_qp *qp)
 }
 
 /* Checks that the next slot is free, and starts a request without data in it. */
-static inline int sq_reserve(struct softhca_qp *qp, uint32_t opcode, uint64_t wr_id, uint32_t flags)
+static inline __attribute__((always_inline)) int sq_reserve(struct softhca_qp *qp, uint32_t opcode,
+							    uint64_t wr_id, uint32_t flags)
 {
 	struct ibv_qp *ibv = &qp->verbs.ibv;
 	struct softhca_send_wqe *wqe = sq_next_slot(qp);
