@@ -154,7 +154,7 @@ struct ibv_cq_ex *softhca_create_cq_ex(struct ibv_context *context,
 		return NULL;
 	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
 		cq->parent_domain = attr->parent_domain;
-	softhca_pd_hold(cq->parent_domain);
+	cq->parent_domain = softhca_pd_hold(cq->parent_domain);
 	cq->timestamped = attr->wc_flags & TIMESTAMP_FIELDS;
 	cq->cursor_lock.single_threaded = flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED ||
 					  pd_is_single_threaded(cq->parent_domain);

@@ -86,16 +86,18 @@ int softhca_dealloc_pd(struct ibv_pd *ibv)
 	return 0;
 }
 
-void softhca_pd_hold(struct ibv_pd *pd)
+struct ibv_pd *softhca_pd_hold(struct ibv_pd *pd)
 {
-	if (pd && to_pd(pd)->wrapped)
-		to_pd(pd)->users++;
+	if (!pd || !to_pd(pd)->wrapped)
+		return NULL;
+	to_pd(pd)->users++;
+	return pd;
 }
 
-void softhca_pd_put(struct ibv_pd *pd)
+void softhca_pd_put(struct ibv_pd *parent_domain)
 {
-	if (pd && to_pd(pd)->wrapped)
-		to_pd(pd)->users--;
+	if (parent_domain)
+		to_pd(parent_domain)->users--;
 }
 
 struct ibv_td *softhca_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)

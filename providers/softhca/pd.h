@@ -39,9 +39,12 @@ static inline bool pd_is_single_threaded(struct ibv_pd *pd)
 	return pd && to_pd(pd)->td;
 }
 
-/* Counts a queue of the domain, which may be NULL. The device does so for a plain PD. */
-void softhca_pd_hold(struct ibv_pd *pd);
-void softhca_pd_put(struct ibv_pd *pd);
+/*
+ * Counts a queue of a parent domain, and returns what to give to softhca_pd_put(). The device
+ * counts for a plain PD, which may be unimported, and so freed, before its queues go.
+ */
+struct ibv_pd *softhca_pd_hold(struct ibv_pd *pd);
+void softhca_pd_put(struct ibv_pd *parent_domain);
 
 struct ibv_pd *softhca_alloc_pd(struct ibv_context *context);
 struct ibv_pd *softhca_alloc_parent_domain(struct ibv_context *context,

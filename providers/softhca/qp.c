@@ -213,7 +213,7 @@ struct ibv_qp *softhca_create_qp_ex(struct ibv_context *context, struct ibv_qp_i
 	qp->rq.tail.key = qp->verbs.ibv.qp_num + TAIL_OF_RECEIVES;
 	if (qp->rq.freed_by_polling)
 		softhca_cq_add_tail(attr->recv_cq, &qp->rq.tail);
-	softhca_pd_hold(qp->verbs.ibv.pd);
+	qp->parent_domain = softhca_pd_hold(qp->verbs.ibv.pd);
 	/* An XRC receive QP does not use the PD, but librdmacm reads it back from here. */
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_PD)
 		qp->verbs.ibv.pd = attr->pd;
@@ -307,8 +307,7 @@ int softhca_destroy_qp(struct ibv_qp *ibv)
 	if (qp->rq.freed_by_polling)
 		softhca_cq_remove_tail(ibv->recv_cq, &qp->rq.tail);
 	softhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, resp.events_reported);
-	if (ibv->qp_type != IBV_QPT_XRC_RECV)
-		softhca_pd_put(ibv->pd);
+	softhca_pd_put(qp->parent_domain);
 	free_qp(qp);
 	return 0;
 }

@@ -31,6 +31,7 @@ struct softhca_qp {
 	struct send_queue sq;
 	struct wr_batch batch;
 	struct recv_queue rq;
+	struct ibv_pd *parent_domain;
 };
 
 static inline struct softhca_qp *to_qp(struct ibv_qp *qp)

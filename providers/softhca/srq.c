@@ -72,7 +72,7 @@ static struct ibv_srq *create(struct ibv_srq_init_attr_ex *attr, enum ibv_srq_ty
 	error = create_in_device(srq, attr);
 	if (error)
 		return softhca_discard(srq, error);
-	softhca_pd_hold(attr->pd);
+	srq->parent_domain = softhca_pd_hold(attr->pd);
 	return &srq->ibv;
 }
 
@@ -196,7 +196,7 @@ int softhca_destroy_srq(struct ibv_srq *ibv)
 	if (error)
 		return error;
 	softhca_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, resp.events_reported);
-	softhca_pd_put(ibv->pd);
+	softhca_pd_put(to_srq(ibv)->parent_domain);
 	softhca_ring_unmap(&to_srq(ibv)->rq.ring);
 	free(to_srq(ibv));
 	return 0;

@@ -10,6 +10,7 @@ struct softhca_srq {
 	struct recv_queue rq;
 	uint32_t number;
 	enum ibv_srq_type type;
+	struct ibv_pd *parent_domain;
 };
 
 static inline struct softhca_srq *to_srq(struct ibv_srq *srq)
