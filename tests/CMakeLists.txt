@@ -43,3 +43,6 @@ foreach(script IN LISTS system_tests)
   set_tests_properties(${name} PROPERTIES LABELS system TIMEOUT 600
                        ENVIRONMENT "${system_environment}")
 endforeach()
+
+# The longest start first, so that the others fill the time beside them.
+set_tests_properties(system.stock_traffic system.stress system.client_rdmacm PROPERTIES COST 100)

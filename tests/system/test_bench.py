@@ -5,7 +5,7 @@ import os
 from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, SOURCE, finish, started
+from harness import BUILD, SANITIZER_RUNTIME, SOURCE, finish, started
 
 
 def bench(*options, status=0):
@@ -13,6 +13,7 @@ def bench(*options, status=0):
         return finish(child, status)
 
 
+@pytest.mark.skipif(bool(SANITIZER_RUNTIME), reason="pgrep hangs with the runtime preloaded")
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="the benchmark needs two CPUs")
 def test_table_and_plot(tmp_path):
     plot = tmp_path / "plot.svg"

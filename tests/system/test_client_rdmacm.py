@@ -6,7 +6,7 @@ import re
 
 import pytest
 from clients import CM_PORT, LOOPBACK, carrying, cm_pair, cm_server
-from harness import finish, free_port, tcp_listening, wait_until
+from harness import SANITIZER_RUNTIME, finish, free_port, tcp_listening, wait_until
 
 
 @pytest.mark.parametrize(("address", "options"), [(LOOPBACK, ()), ("::1", ("-q",))])
@@ -119,6 +119,7 @@ def test_qperf(default_fabric, test):
         assert re.search(rf"{test}:\n\s+\w+\s+=\s+[1-9]", qperf(default_fabric, "-t", 1, test))
 
 
+@pytest.mark.skipif(bool(SANITIZER_RUNTIME), reason="its server ends by destroying a NULL QP")
 def test_qperf_through_rdma_cm(any_fabric):
     with carrying(any_fabric, 65536):
         assert re.search(r"bw\s+=\s+[1-9]", qperf(any_fabric, "-cm1", "-t", 1, "rc_bw"))
