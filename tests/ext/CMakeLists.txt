@@ -28,7 +28,9 @@ add_custom_target(abi-baseline
 add_test(NAME unit.ext_abi
   COMMAND ${ABIDIFF} ${abi_options} --no-added-syms ${baseline} $<TARGET_FILE:ibverbs-ext>)
 set_tests_properties(unit.ext_abi PROPERTIES LABELS unit TIMEOUT 120)
-# The baseline is of a 64-bit build, and without debug information there are no types to compare.
-if(NOT ABIDIFF OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8 OR NOT CMAKE_BUILD_TYPE MATCHES "Deb")
+# The baseline is of a 64-bit build, and without full debug information, which the sanitizer
+# builds leave out, there are no types to compare.
+if(NOT ABIDIFF OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8 OR NOT CMAKE_BUILD_TYPE MATCHES "Deb"
+   OR SOFTHCA_SANITIZE)
   set_tests_properties(unit.ext_abi PROPERTIES DISABLED TRUE)
 endif()
