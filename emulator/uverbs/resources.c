@@ -85,21 +85,21 @@ static void visit_context(struct context *context, enum resource_kind kind, visi
 		visit_object(container_of(node, struct object, link), visit, data);
 }
 
-void uverbs_each_resource(uint32_t number, enum resource_kind kind, visitor *visit, void *data)
+void uverbs_each_resource(uint32_t device, enum resource_kind kind, visitor *visit, void *data)
 {
-	struct device *device = device_at(number);
+	struct device *state = device_at(device);
 
 	/* XRC targets are in no context, so queue pairs come from the device's own list. */
 	if (kind == RESOURCE_QP) {
-		list_for_each(node, &device->qps) {
+		list_for_each(node, &state->qps) {
 			const struct qp *qp = container_of(node, struct qp, device_link);
 
-			if (qp->object.incarnation == device->incarnation)
+			if (qp->object.incarnation == state->incarnation)
 				visit_object(&qp->object, visit, data);
 		}
 		return;
 	}
-	list_for_each(node, &device->contexts) {
+	list_for_each(node, &state->contexts) {
 		struct context *context = container_of(node, struct context, device_link);
 
 		if (context->has_user_context && context->health != CONTEXT_REMOVED)
