@@ -67,7 +67,7 @@ struct resource {
 	uint64_t iova, length;
 };
 
-void uverbs_each_resource(uint32_t number, enum resource_kind kind,
+void uverbs_each_resource(uint32_t device, enum resource_kind kind,
 			  void (*visit)(const struct resource *resource, void *data), void *data);
 
 #endif
