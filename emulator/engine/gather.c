@@ -9,7 +9,7 @@
 #define EVERY_TRANSPORT (CONNECTED | 1 << IBV_QPT_UD)
 
 #define OPERATION(name, flags, wc_opcode, transports) \
-	[IBV_WR_##name] = { #name, OP_VALID | (flags), IBV_WC_##wc_opcode, transports }
+	[IBV_WR_##name] = { #name, flags, IBV_WC_##wc_opcode, transports }
 
 static const struct operation operations[] = {
 	OPERATION(SEND, OP_SENDS, SEND, EVERY_TRANSPORT),
@@ -22,7 +22,7 @@ static const struct operation operations[] = {
 	OPERATION(ATOMIC_FETCH_AND_ADD, OP_ATOMIC, FETCH_ADD, RELIABLE),
 	OPERATION(LOCAL_INV, OP_LOCAL | OP_INVALIDATES, LOCAL_INV, CONNECTED),
 	OPERATION(BIND_MW, OP_LOCAL, BIND_MW, CONNECTED),
-	[SOFTHCA_WR_ATOMIC_WRITE] = { "ATOMIC_WRITE", OP_VALID | OP_WRITES, SOFTHCA_WC_ATOMIC_WRITE,
+	[SOFTHCA_WR_ATOMIC_WRITE] = { "ATOMIC_WRITE", OP_WRITES, SOFTHCA_WC_ATOMIC_WRITE,
 				      RELIABLE },
 };
 

@@ -19,14 +19,13 @@ enum outcome {
 };
 
 enum operation_flags {
-	OP_VALID = 1 << 0,
-	OP_SENDS = 1 << 1, /* its payload goes into a posted receive */
-	OP_WRITES = 1 << 2,
-	OP_READS = 1 << 3,
-	OP_ATOMIC = 1 << 4,
-	OP_LOCAL = 1 << 5,
-	OP_IMMEDIATE = 1 << 6,
-	OP_INVALIDATES = 1 << 7,
+	OP_SENDS = 1 << 0, /* its payload goes into a posted receive */
+	OP_WRITES = 1 << 1,
+	OP_READS = 1 << 2,
+	OP_ATOMIC = 1 << 3,
+	OP_LOCAL = 1 << 4,
+	OP_IMMEDIATE = 1 << 5,
+	OP_INVALIDATES = 1 << 6,
 };
 
 struct operation {
