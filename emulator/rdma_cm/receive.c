@@ -253,13 +253,11 @@ void cm_release_rtu(struct timer *timer)
 
 static void receive_rtu(struct cm_id *id)
 {
-	uint32_t delay = 0;
+	uint32_t delay;
 
 	if (id->exchange.phase != CM_PHASE_REP_SENT)
 		return;
-	/* An id can outlive the process that made it. */
-	if (process_find(id->owner.process))
-		delay = strict_delay(BEHAVIOUR_LATE_ESTABLISHED, id->owner.process);
+	delay = strict_delay(BEHAVIOUR_LATE_ESTABLISHED, id->owner.process);
 	if (delay)
 		timer_start(&id->exchange.rtu_timer, clock_ns() + delay);
 	else

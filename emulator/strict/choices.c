@@ -53,7 +53,8 @@ uint32_t strict_delay(enum behaviour behaviour, uint32_t process)
 {
 	uint32_t number, delay;
 
-	if (!strict_has(behaviour))
+	/* An object can outlive its process, whose record may be another's by now. */
+	if (!strict_has(behaviour) || !process_find(process))
 		return 0;
 	number = process_record(process)->delays[behaviour]++;
 	delay = choose_delay(behaviour, 0, number);
