@@ -441,7 +441,8 @@ sysfs costs a warning on stderr, never the device. No verb tells
 errors; 126 if _command_ cannot be run; 127 if it is not found.
 
 *explore* exits with 0 if every run passed, with 1 if one failed, and with 125
-for its own errors or if its first run ended with 125, 126 or 127.
+for its own errors, if any run ended with 125, or if the first ended with 126 or
+127.
 
 The other subcommands exit with 0, with 1 on failure, and with 2 on bad usage or
 input.

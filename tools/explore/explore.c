@@ -50,17 +50,20 @@ static bool was_killed(const struct trial *trial)
 	return (number > 0 && number <= SIGTERM) || number == SIGSYS;
 }
 
-/* A command that has once started may return the statuses above softhca's own for other reasons. */
+/*
+ * later_run names any run but the first. A command that has once started may return the statuses
+ * above softhca's own for other reasons.
+ */
 static bool could_not_run(const struct trial *trial, const struct run_options *options,
-			  const char *which, bool first)
+			  const char *later_run)
 {
 	if (trial->status < EXIT_RUN_FAILED ||
-	    trial->status > (first ? EXIT_NOT_FOUND : EXIT_RUN_FAILED))
+	    trial->status > (later_run ? EXIT_RUN_FAILED : EXIT_NOT_FOUND))
 		return false;
 	progress_clear();
 	trial_show_output(stderr);
 	cli_error("cannot explore '%s': %s ended with status %d", options->command[0],
-		  first ? "its first run" : which, trial->status);
+		  later_run ?: "its first run", trial->status);
 	return true;
 }
 
@@ -188,7 +191,7 @@ static int explore_seeds(struct run_options *options)
 			 first + i);
 		progress_show("%s is under way", which);
 		trial = trial_run(options, &findings);
-		if (could_not_run(&trial, options, which, !i))
+		if (could_not_run(&trial, options, i ? which : NULL))
 			return EXIT_RUN_FAILED;
 		if (has_failed(&trial)) {
 			show_failure(&trial, which);
@@ -208,7 +211,7 @@ static int fail_call(struct run_options *options, size_t index)
 
 	options->strict.failing_call = strtoull(findings.list[index].message, NULL, 16);
 	trial = trial_run(options, &findings);
-	if (could_not_run(&trial, options, "a run with a failing call", false))
+	if (could_not_run(&trial, options, "a run with a failing call"))
 		return EXIT_RUN_FAILED;
 	if (!trial.has_error && !was_killed(&trial) && trial.status != EXIT_TIMED_OUT)
 		return EXIT_SUCCESS;
@@ -237,7 +240,7 @@ static int explore_faults(struct run_options *options)
 	options->strict.lists_calls = true;
 	trial = trial_run(options, &findings);
 	options->strict.lists_calls = false;
-	if (could_not_run(&trial, options, NULL, true))
+	if (could_not_run(&trial, options, NULL))
 		return EXIT_RUN_FAILED;
 	if (has_failed(&trial)) {
 		show_failure(&trial, "with no fault at all, the run");
