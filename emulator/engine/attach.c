@@ -131,6 +131,7 @@ static int start(const struct engine_ops *ops, int tables_fd)
 		}
 	}
 	local.tables = tables;
+	threads_init();
 	return 0;
 }
 

@@ -27,7 +27,7 @@ static void thread_end(void *thread)
  * Memcheck and Helgrind cannot follow the engine, and an adapter's accesses are hidden from them
  * too. So under them the supervisor does all the work.
  */
-static void threads_init(void)
+void threads_init(void)
 {
 	runs_here = !checker_is_memcheck() && !checker_is_helgrind() &&
 		    !pthread_key_create(&ending, thread_end);
@@ -49,11 +49,8 @@ void thread_describe(struct thread *self)
 
 static RARE struct thread *thread_add(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int slot;
+	int slot = runs_here ? local.ops->start_thread() : -1;
 
-	pthread_once(&once, threads_init);
-	slot = runs_here ? local.ops->start_thread() : -1;
 	if (slot < 0)
 		return NULL;
 	thread_describe(ENTRY(threads, slot));

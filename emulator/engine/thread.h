@@ -18,6 +18,9 @@
 
 #include "engine/guard.h"
 
+/* Once in a process, and not from its first post, which a handler that posts could interrupt. */
+void threads_init(void);
+
 /* The calling thread's entry. NULL if the supervisor must do its work. */
 struct thread *thread_self(void);
 
