@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <netpacket/packet.h>
 #include <sys/ioctl.h>
@@ -120,6 +121,38 @@ TEST(the_table_of_addresses_ends_with_ours)
 	close(fd);
 }
 
+static unsigned long mapped_pages(void)
+{
+	return strtoul(line_from(open("/proc/self/statm", O_RDONLY)), NULL, 10);
+}
+
+static void abandon_answer(bool by_dup2)
+{
+	struct {
+		struct nlmsghdr header;
+		struct ifinfomsg body;
+	} request = { .header = { .nlmsg_len = sizeof(request),
+				  .nlmsg_type = RTM_GETLINK,
+				  .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP } };
+	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+
+	assert_int_equal(send(fd, &request, sizeof(request), 0), sizeof(request));
+	if (by_dup2)
+		assert_int_equal(dup2(STDERR_FILENO, fd), fd);
+	assert_ok(close(fd));
+}
+
+TEST(an_unread_answer_goes_with_its_socket)
+{
+	unsigned long before;
+
+	abandon_answer(false);
+	before = mapped_pages();
+	abandon_answer(false);
+	abandon_answer(true);
+	assert_int_equal(mapped_pages(), before);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -127,6 +160,7 @@ int main(void)
 		cmocka_unit_test(getifaddrs_has_both_kinds),
 		cmocka_unit_test(ioctls_agree_with_sysfs),
 		cmocka_unit_test(the_table_of_addresses_ends_with_ours),
+		cmocka_unit_test(an_unread_answer_goes_with_its_socket),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

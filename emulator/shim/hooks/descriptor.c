@@ -154,6 +154,7 @@ static int copy_onto(int fd, int target, int flags, bool is_dup3)
 	result = is_dup3 ? NEXT(dup3)(fd, target, flags) : NEXT(dup2)(fd, target);
 	if (result < 0 || fd == target)
 		return result;
+	rtnetlink_forget(target);
 	result = copied(fd, target);
 	after_closing(closing);
 	return result;
