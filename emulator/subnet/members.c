@@ -60,13 +60,13 @@ void list_groups(struct query *query)
 	}
 }
 
-/* The asker's own join by MAD, if it has one. */
-static struct member *find_member(const struct query *query, const struct group *group)
+/* The port's join by MAD, if it has one. */
+static struct member *find_member(struct model_end port, const struct group *group)
 {
 	list_for_each(node, &group->members) {
 		struct member *member = container_of(node, struct member, link);
 
-		if (member->join_state && port_at(member->port) == port_at(query->asker))
+		if (member->join_state && port_at(member->port) == port_at(port))
 			return member;
 	}
 	return NULL;
@@ -98,6 +98,12 @@ static struct member *join(struct query *query, const struct group *group)
 	return NULL;
 }
 
+static void leave(struct member *member)
+{
+	group_leave(member);
+	free(member);
+}
+
 void change_group(struct query *query)
 {
 	uint8_t join_state = mad_get(query->wanted, MEMBER_JOIN_STATE);
@@ -112,7 +118,7 @@ void change_group(struct query *query)
 	if (!query_take(query, BY_PORT_GID) || !query_take(query, BY_JOIN_STATE)) {
 		query->status = SA_INSUFFICIENT_COMPONENTS;
 	} else if (join_state && port_has_gid(query->asker, query->wanted + MEMBER_PORT_GID)) {
-		member = group ? find_member(query, group) : NULL;
+		member = group ? find_member(query->asker, group) : NULL;
 		if (!member && query->method == METHOD_SET)
 			member = join(query, group);
 	}
@@ -126,8 +132,17 @@ void change_group(struct query *query)
 		member->join_state |= join_state;
 	else
 		member->join_state &= ~join_state;
-	if (!member->join_state) {
-		group_leave(member);
-		free(member);
+	if (!member->join_state)
+		leave(member);
+}
+
+void leave_groups(struct model_end port)
+{
+	for (struct group *group = group_next(NULL), *next; group; group = next) {
+		struct member *member = find_member(port, group);
+
+		next = group_next(group);
+		if (member)
+			leave(member);
 	}
 }

@@ -52,5 +52,7 @@ void list_paths(struct query *query);
 /* members.c */
 void list_groups(struct query *query);
 void change_group(struct query *query);
+/* Ends a port's joins by MAD, as a manager does when it loses the port. */
+void leave_groups(struct model_end port);
 
 #endif

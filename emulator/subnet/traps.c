@@ -2,7 +2,7 @@
 /* What a node tells its subnet manager unasked. A trap is sent once, and a sweep finds the rest. */
 #include "control/clock.h"
 #include "core/loop.h"
-#include "subnet/agents.h"
+#include "subnet/sa.h"
 
 #include <errno.h>
 
@@ -82,6 +82,8 @@ void subnet_node_changed(uint32_t node, const struct model_device *before)
 		if (!before->is_switch) {
 			if (old->cap_flags != port->cap_flags)
 				raise_trap(end);
+			if (was_up && !is_up)
+				leave_groups(end);
 		} else if (was_up != is_up ||
 			   (is_up && (old->speed != port->speed || old->width != port->width))) {
 			managed_at(own)->port_state_changed = true;

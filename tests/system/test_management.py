@@ -24,7 +24,7 @@ from harness import (
     wait_until,
 )
 from mixed_fabric import tool
-from network import FAT_TREE, diag, dotted, on, port_file, switches_between, transfer
+from network import FAT_TREE, diag, dotted, on, port_file, started_pair, switches_between, transfer
 
 NOBODY = 65534
 
@@ -148,6 +148,22 @@ def test_a_group_is_joined_by_mad_and_counted_once_on_each_link(tree):
     with tree.start(*mckey, flags=on("node3")) as receiver:
         assert any("joined" in line for line in receiver.stdout)
         assert dotted(diag(tree, "saquery -g"))["MGID"] == "ff12:4001:ffff::f01:203"
+
+
+@pytest.mark.parametrize(
+    ("place", "change"), [("leaf1/1", "state=down"), ("node3:mlx5_0", "present=false")]
+)
+def test_a_port_that_is_lost_leaves_its_groups(tree, place, change):
+    def members():
+        return diag(tree, "saquery -g").count("MGID")
+
+    # It is killed, so it never sends the MAD that leaves.
+    with started_pair(tree, ("ib_send_bw", "-F", "-c", "UD", "-g", "-D", 100), ("node3", "node1")):
+        wait_until(lambda: members() == 2, "both ports to join")
+    assert members() == 2
+    tree.set(place, change)
+    tree.set(place, {"state=down": "state=active", "present=false": "present=true"}[change])
+    assert members() == 1
 
 
 def test_ibportstate_changes_the_link(tree):
