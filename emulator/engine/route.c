@@ -7,10 +7,9 @@
 #include "engine/network.h"
 
 #include <arpa/inet.h>
+#include <pkey.h>
 #include <sys/param.h>
 #include <verbs_names.h>
-
-#define PKEY_FULL_MEMBER 0x8000
 
 struct gid_text {
 	char text[INET6_ADDRSTRLEN];
@@ -121,9 +120,9 @@ static uint16_t pkey_of(const struct qp_entry *qp)
 
 static const char *pkey_problem(uint16_t sent, uint16_t own)
 {
-	if (!(sent & ~PKEY_FULL_MEMBER) || !(own & ~PKEY_FULL_MEMBER))
+	if (!(sent & PKEY_PARTITION) || !(own & PKEY_PARTITION))
 		return "an empty slot is in no partition";
-	if ((sent ^ own) & ~PKEY_FULL_MEMBER)
+	if ((sent ^ own) & PKEY_PARTITION)
 		return "they are of different partitions";
 	return (sent | own) & PKEY_FULL_MEMBER ? NULL : "two limited members cannot talk";
 }

@@ -4,6 +4,7 @@
 #include <address_text.h>
 #include <bond_mode.h>
 #include <link_rate.h>
+#include <pkey.h>
 
 #include <errno.h>
 #include <stdlib.h>
@@ -74,15 +75,15 @@ bool model_port_has_lid(const struct model_port *port)
 
 int model_port_find_pkey(const struct model_port *port, uint16_t pkey)
 {
-	uint16_t full = pkey | MODEL_PKEY_FULL_MEMBER;
+	uint16_t full = pkey | PKEY_FULL_MEMBER;
 	int limited = -1;
 
-	if (full == MODEL_PKEY_FULL_MEMBER)
+	if (full == PKEY_FULL_MEMBER)
 		return -1;
 	for (int i = 0; i < (int)port->pkey_count; i++) {
 		if (port->pkeys[i] == full)
 			return i;
-		if ((port->pkeys[i] | MODEL_PKEY_FULL_MEMBER) == full)
+		if ((port->pkeys[i] | PKEY_FULL_MEMBER) == full)
 			limited = i;
 	}
 	return limited;
@@ -92,7 +93,7 @@ bool model_port_admits(const struct model_port *port, uint16_t pkey)
 {
 	int slot = model_port_find_pkey(port, pkey);
 
-	return slot >= 0 && (port->pkeys[slot] | pkey) & MODEL_PKEY_FULL_MEMBER;
+	return slot >= 0 && (port->pkeys[slot] | pkey) & PKEY_FULL_MEMBER;
 }
 
 uint8_t model_mtu_code(uint32_t bytes)

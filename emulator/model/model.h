@@ -25,7 +25,6 @@
 #define MODEL_MAX_ETHERNET_LID 1 /* what irdma shows */
 #define MODEL_NO_LID 0xffff	 /* what some adapters show in place of 0 */
 
-#define MODEL_PKEY_FULL_MEMBER 0x8000
 /* Each is a power of two, of 4.096 us. The first is what the kernel assumes on RoCE. */
 #define MODEL_PACKET_LIFETIME 16
 #define MODEL_SUBNET_TIMEOUT 18

@@ -3,6 +3,7 @@
 #include "subnet/sa.h"
 
 #include <path_rate.h>
+#include <pkey.h>
 #include <softhca/util.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,7 +91,7 @@ static uint16_t shared_pkey(const struct model_port *from, const struct model_po
 			    uint16_t wanted)
 {
 	for (uint32_t i = 0; i < from->pkey_count; i++)
-		if ((!wanted || !((wanted ^ from->pkeys[i]) & ~MODEL_PKEY_FULL_MEMBER)) &&
+		if ((!wanted || !((wanted ^ from->pkeys[i]) & PKEY_PARTITION)) &&
 		    model_port_admits(to, from->pkeys[i]))
 			return wanted ?: from->pkeys[i];
 	return 0;

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <net/if_arp.h>
+#include <pkey.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -233,7 +234,7 @@ static const char *device_type(const struct interface *interface)
 
 static void list_link_layer(struct listing *listing, const struct interface *interface)
 {
-	uint16_t pkey = interface->port->pkeys[0] | 0x8000;
+	uint16_t pkey = interface->port->pkeys[0] | PKEY_FULL_MEMBER;
 
 	add_file(listing, "address", "%s", interface->link_address);
 	add_file(listing, "addr_len", "%zu", (strlen(interface->link_address) + 1) / 3);

@@ -8,14 +8,13 @@
 #include "gid_table.h"
 #include "netdev_speed.h"
 #include "output.h"
+#include "pkey.h"
 
 #include <infiniband/verbs_ext.h>
 #include <limits.h>
 
 #define MAX_ERROR_COUNTERS 32
 #define NO_LID 0xffff
-#define PKEY_FULL_MEMBER 0x8000
-#define PKEY_PARTITION 0x7fff
 #define NEVER UINT64_MAX /* a counter's threshold that no count exceeds */
 
 struct number {
