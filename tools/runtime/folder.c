@@ -100,6 +100,22 @@ static int lock_folder(struct runtime_folder *folder)
 	return error;
 }
 
+/* Returns 0 with the path if the entry is a live fabric's, or else -ENOENT or why it cannot tell.
+ */
+static int remove_if_dead(const char *base, const char *entry, struct runtime_folder *folder)
+{
+	int error;
+
+	if (!fabric_name(entry) ||
+	    snprintf(folder->path, PATH_MAX, "%s/%s", base, entry) >= PATH_MAX)
+		return -ENOENT;
+	error = lock_folder(folder);
+	if (error)
+		return error == -EWOULDBLOCK ? 0 : error;
+	runtime_folder_remove(folder);
+	return -ENOENT;
+}
+
 /* As runtime_folder_find(), but blind to the folder at own. */
 static int scan(const char *base, const char *name, const char *own, char path[PATH_MAX])
 {
@@ -110,19 +126,12 @@ static int scan(const char *base, const char *name, const char *own, char path[P
 	if (!listing)
 		return -errno;
 	while ((entry = readdir(listing))) {
-		const char *its_name = fabric_name(entry->d_name);
 		struct runtime_folder other;
-		int error;
+		int error = remove_if_dead(base, entry->d_name, &other);
 
-		if (!its_name ||
-		    snprintf(other.path, PATH_MAX, "%s/%s", base, entry->d_name) >= PATH_MAX ||
-		    !strcmp(other.path, own))
-			continue;
-		error = lock_folder(&other);
-		if (!error) {
-			runtime_folder_remove(&other);
-		} else if (error != -ENOENT && name && !strcmp(name, its_name)) {
-			result = error == -EWOULDBLOCK ? 0 : error;
+		if (error != -ENOENT && name && !strcmp(name, fabric_name(entry->d_name)) &&
+		    strcmp(other.path, own) != 0) {
+			result = error;
 			memcpy(path, other.path, PATH_MAX);
 		}
 	}
@@ -144,17 +153,10 @@ int runtime_folder_each(const char *base,
 	if (count < 0)
 		return -errno;
 	for (int i = 0; i < count; i++) {
-		const char *name = fabric_name(entries[i]->d_name);
 		struct runtime_folder folder;
-		int error = -ENOENT;
 
-		if (name &&
-		    snprintf(folder.path, PATH_MAX, "%s/%s", base, entries[i]->d_name) < PATH_MAX)
-			error = lock_folder(&folder);
-		if (!error)
-			runtime_folder_remove(&folder);
-		else if (error == -EWOULDBLOCK)
-			visit(name, folder.path, data);
+		if (!remove_if_dead(base, entries[i]->d_name, &folder))
+			visit(fabric_name(entries[i]->d_name), folder.path, data);
 		free(entries[i]);
 	}
 	free(entries);
