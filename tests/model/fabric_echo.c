@@ -3,8 +3,8 @@
  * Reads a fabric file and writes it again, so that two files give the same text if they give the
  * same fabric. With no file it lists the keys that the reader knows.
  */
-#include "fabric_file/fabric_file.h"
 #include "fabric_file/keys.h"
+#include "support.h"
 
 static void list_keys(const char *mapping, const struct key *keys)
 {
@@ -36,7 +36,7 @@ int main(int argc, char **argv)
 		list_keys("counters", counter_keys());
 		return 0;
 	}
-	if (fabric_file_read(argv[1], &fabric, say))
+	if (read_file(argv[1], &fabric, say))
 		return 2;
 	result = fabric_file_write(stdout, &fabric);
 	model_fabric_free(&fabric);

@@ -38,7 +38,7 @@ static void every_key_means_what_it_says(void **state)
 	FILE *stream = open_memstream(&text, &size);
 
 	(void)state;
-	assert_int_equal(fabric_file_read(NETWORK_FILE, &fabric, keep_message), 0);
+	assert_int_equal(read_file(NETWORK_FILE, &fabric, keep_message), 0);
 	assert_cable(&fabric, "leaf", 5, "spine", 2);
 	assert_cable(&fabric, "leaf", 1, "spine", 1);
 	assert_cable(&fabric, "leaf", 2, "a:mlx5_0", 1);

@@ -251,10 +251,10 @@ static void unreadable_files_are_named(void **state)
 
 	(void)state;
 	forget_messages();
-	assert_int_equal(fabric_file_read("/no/such.yaml", &fabric, keep_message), -ENOENT);
+	assert_int_equal(read_file("/no/such.yaml", &fabric, keep_message), -ENOENT);
 	assert_string_equal(messages, "/no/such.yaml: No such file or directory\n");
-	assert_int_equal(fabric_file_read("/", &fabric, keep_message), -EISDIR);
-	assert_int_equal(fabric_file_read("/dev/zero", &fabric, keep_message), -EFBIG);
+	assert_int_equal(read_file("/", &fabric, keep_message), -EISDIR);
+	assert_int_equal(read_file("/dev/zero", &fabric, keep_message), -EFBIG);
 	assert_contains(messages, "32 MiB");
 }
 

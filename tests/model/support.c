@@ -3,6 +3,7 @@
 
 #include <address_text.h>
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SAME(member) assert_int_equal(a->member, b->member)
@@ -21,6 +22,19 @@ void keep_message(const char *message)
 void forget_messages(void)
 {
 	messages[0] = '\0';
+}
+
+int read_file(const char *path, struct model_fabric *fabric, fabric_file_say *say)
+{
+	char *contents;
+	size_t size;
+	int result = fabric_file_load(path, &contents, &size, say);
+
+	*fabric = (struct model_fabric){ 0 };
+	if (!result)
+		result = fabric_file_parse(path, contents, size, fabric, say);
+	free(contents);
+	return result;
 }
 
 struct model_fabric parse(const char *text)

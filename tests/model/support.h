@@ -22,6 +22,8 @@ extern char messages[];
 void keep_message(const char *message);
 void forget_messages(void);
 
+int read_file(const char *path, struct model_fabric *fabric, fabric_file_say *say);
+
 /* Fails the test if the text is refused. */
 struct model_fabric parse(const char *text);
 

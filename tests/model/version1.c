@@ -6,7 +6,7 @@ static struct model_fabric fabric;
 
 static int set_up(void **state)
 {
-	int result = fabric_file_read(VERSION1_FILE, &fabric, keep_message);
+	int result = read_file(VERSION1_FILE, &fabric, keep_message);
 
 	(void)state;
 	if (result)

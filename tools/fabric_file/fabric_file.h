@@ -12,16 +12,15 @@
 /* Takes one message. It may quote any bytes of the file, so escape it for a terminal. */
 typedef void fabric_file_say(const char *message);
 
+/* They return 0 or a negative errno, and the caller frees *contents either way. */
+int fabric_file_load(const char *path, char **contents, size_t *size, fabric_file_say *say);
+int fabric_file_load_fd(int fd, const char *name, char **contents, size_t *size,
+			fabric_file_say *say);
+
 /*
  * Gives a complete fabric, to be freed with model_fabric_free(). Returns 0 or a negative errno.
  * Each mistake and each warning is said, in the file's order, with the file, line and column.
  */
-int fabric_file_read(const char *path, struct model_fabric *fabric, fabric_file_say *say);
-
-/* Its two halves. The caller frees *contents either way; name is only for messages. */
-int fabric_file_load(const char *path, char **contents, size_t *size, fabric_file_say *say);
-int fabric_file_load_fd(int fd, const char *name, char **contents, size_t *size,
-			fabric_file_say *say);
 int fabric_file_parse(const char *name, const void *contents, size_t size,
 		      struct model_fabric *fabric, fabric_file_say *say);
 

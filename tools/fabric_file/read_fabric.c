@@ -192,16 +192,3 @@ int fabric_file_load(const char *path, char **contents, size_t *size, fabric_fil
 	close(fd);
 	return result;
 }
-
-int fabric_file_read(const char *path, struct model_fabric *fabric, fabric_file_say *say)
-{
-	char *contents;
-	size_t size;
-	int result = fabric_file_load(path, &contents, &size, say);
-
-	*fabric = (struct model_fabric){ 0 };
-	if (!result)
-		result = fabric_file_parse(path, contents, size, fabric, say);
-	free(contents);
-	return result;
-}
