@@ -92,6 +92,7 @@ static bool parse_rate(const char *text, uint32_t *rate)
 			  text);
 		return false;
 	}
+	/* Rounds to the nearest, without libm. */
 	*rate = (uint32_t)(2 * share * FAULT_RATE_ALL + 1) / 2;
 	return true;
 }
