@@ -33,9 +33,7 @@ def pytest_configure():
         ASAN_OPTIONS=f"{shared}:detect_leaks=0:alloc_dealloc_mismatch=0:suppressions={excused}",
         # Beside gcc's ASan, only UBSan's summary reaches the file. The rest goes to stderr.
         UBSAN_OPTIONS=f"{shared}:print_stacktrace=1:print_summary=1:report_error_type=1",
-        # A forked child cannot join the threads that had ended in its parent.
-        TSAN_OPTIONS=f"{shared}:ignore_noninstrumented_modules=1:die_after_fork=0"
-        ":report_thread_leaks=0",
+        TSAN_OPTIONS=f"{shared}:ignore_noninstrumented_modules=1:die_after_fork=0",
     )
 
 
