@@ -5,16 +5,11 @@ import contextlib
 import subprocess
 from pathlib import Path
 
-from harness import SOFTHCA, finish, free_port, started, tcp_listening, wait_until
+from harness import SOFTHCA, call, finish, free_port, started, tcp_listening, wait_until
 
 OURS = (SOFTHCA, "run", "--real", "--")
 STOCK = ()
 IPV4_GID = 1  # on a Soft-RoCE device whose interface has one address
-
-
-def run(*command, status=0, timeout=120, **options):
-    with started(*command, **options) as child:
-        return finish(child, status, timeout)
 
 
 def shell(script):
@@ -41,7 +36,7 @@ def meet(server, client, **options):
     with started(*server, "-p", port, **options) as first:
         wait_until(lambda: tcp_listening(port) or first.poll() is not None, "the server")
         assert first.poll() is None, first.communicate()
-        output = run(*client, "-p", port, "127.0.0.1", **options).stdout
+        output = call(*client, "-p", port, "127.0.0.1", **options).stdout
         # A pingpong's -c checks the data on the server alone, and leaves the exit status at 0.
         assert "invalid data" not in finish(first).stdout
         return output

@@ -4,13 +4,13 @@
 from pathlib import Path
 
 import compare
-from guest import OURS, STOCK, run
-from harness import program
+from guest import OURS, STOCK
+from harness import call, program
 
 
 def test_the_transcripts_differ_only_as_listed():
     for pairing, prefix in (("ours/kernel", OURS), ("stock/kernel", STOCK)):
-        text = run(*prefix, program("scenario"), timeout=300).stdout
+        text = call(*prefix, program("scenario"), timeout=300).stdout
         Path(compare.file_name(pairing)).write_text(text)
     transcripts = compare.read(Path.cwd())
     count = len(transcripts["stock/kernel"])

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from guest import await_ipv4_gid, changed, run, shell
-from harness import SOFTHCA, program, started, wait_until
+from guest import await_ipv4_gid, changed, shell
+from harness import SOFTHCA, call, program, started, wait_until
 
 VETH_SPEED = 100  # in 100 Mb/s
 MEMBERS = ("member0", "member1", "member2")
@@ -50,7 +50,7 @@ def bond(request):
 
 
 def probe(device, *arguments):
-    return json.loads(run(program("ext_probe"), device, *arguments).stdout)
+    return json.loads(call(program("ext_probe"), device, *arguments).stdout)
 
 
 def speed(device):
@@ -100,10 +100,10 @@ def test_a_bond_loses_a_members_share(bond):
     assert speed(bond) == (3 * VETH_SPEED, "netdev")
     set_member("member1", "down")
     assert speed(bond) == (2 * VETH_SPEED, "netdev")
-    info = json.loads(run(SOFTHCA, "info", "--json", bond).stdout)["devices"][0]["ports"][0]
+    info = json.loads(call(SOFTHCA, "info", "--json", bond).stdout)["devices"][0]["ports"][0]
     assert info["effective_mbps"] == 20000
     assert any("member1" in warning for warning in info["warnings"])
-    run(SOFTHCA, "info", "--check", bond, status=1)
+    call(SOFTHCA, "info", "--check", bond, status=1)
 
 
 @pytest.mark.slow
@@ -133,7 +133,7 @@ def test_a_containers_namesake_is_not_the_ports_netdev(bond):
         mount -t sysfs sysfs /sys
         for state in up down; do ip link set peer $state; "$@"; done
     """
-    output = run("unshare", "-nm", "sh", "-ec", script, "sh", program("ext_probe"), bond).stdout
+    output = call("unshare", "-nm", "sh", "-ec", script, "sh", program("ext_probe"), bond).stdout
     found = [json.loads(line)["ports"][0]["effective"] for line in output.splitlines()]
     # The kernel rounds the bond's 30 Gb/s up to a lane rate and width.
     assert found == [{"error": None, "speed": 400, "source": "link"}] * 2
@@ -153,8 +153,8 @@ def test_a_container_is_given_the_gid_of_its_own_netdev(label):
     with changed(setup, "ip -n pod link delete net1; ip netns delete pod"):
         inside = ("ip", "netns", "exec", "pod")
         wait_until(lambda: len(probe("rxe0")["ports"][0]["gids"]) > 2, "the macvlan's GID")
-        port = json.loads(run(*inside, program("ext_probe"), "rxe0").stdout)["ports"][0]
-        info = json.loads(run(*inside, SOFTHCA, "info", "--json", "rxe0").stdout)["devices"][0]
+        port = json.loads(call(*inside, program("ext_probe"), "rxe0").stdout)["ports"][0]
+        info = json.loads(call(*inside, SOFTHCA, "info", "--json", "rxe0").stdout)["devices"][0]
     assert (port["best_gid"]["gid"], port["effective"]["source"]) == ("203.0.113.7", "netdev")
     assert info["ports"][0]["best_gid"] == port["best_gid"]["index"]
     assert info["ports"][0]["netdev"] == "net1"
@@ -195,7 +195,7 @@ def test_a_netdev_with_no_speed_gives_the_port_none():
 )
 def test_a_memlock_limit_is_named_where_it_applies(prefix, warned):
     check = ("prlimit", "--memlock=65536", *prefix, SOFTHCA, "info", "--check", "rxe0")
-    assert ("ulimit -l" in run(*check, status=int(warned)).stdout) == warned
+    assert ("ulimit -l" in call(*check, status=int(warned)).stdout) == warned
 
 
 def test_the_speed_watch_needs_no_event_and_no_tight_loop(bond):
@@ -245,7 +245,7 @@ def test_devinfo_of_rdma_core_65_shows_the_true_speed(bond):
     ours = (Path(os.environ["SOFTHCA_BUILD_65"], "bin", "softhca"), "run", "--real", "--")
 
     def shown(*prefix):
-        lines = run(*prefix, *devinfo).stdout.splitlines()
+        lines = call(*prefix, *devinfo).stdout.splitlines()
         return [line.split(":")[1].strip() for line in lines if "effective_speed" in line]
 
     assert shown() == []

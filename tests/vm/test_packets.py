@@ -2,11 +2,12 @@
 """--pcap against a capture of the kernel's Soft-RoCE, for the same program."""
 
 import signal
+import struct
 from pathlib import Path
 
 import wire
-from guest import IPV4_GID, await_ipv4_gid, changed, run
-from harness import SOFTHCA, finish, program, started, wait_until
+from guest import IPV4_GID, await_ipv4_gid, changed
+from harness import SOFTHCA, call, finish, program, started, wait_until
 
 # Soft-RoCE loops a packet back unless it is routed out, and both addresses are the guest's own.
 SECOND_DEVICE = """
@@ -32,8 +33,8 @@ def capture_kernel(path):
     with changed(SECOND_DEVICE, UNDO), started(*dump) as tcpdump:
         await_ipv4_gid("rxe1")
         assert any("listening" in line for line in tcpdump.stderr)
-        run(program("operations"), IPV4_GID)
-        wait_until(lambda: steps(path)[-3:] == [steps(path)[-1]] * 3, "the last retransmission")
+        call(program("operations"), IPV4_GID)
+        wait_until(lambda: ends_with_retries(path), "the last retransmission")
         tcpdump.send_signal(signal.SIGINT)
         assert "\n0 packets dropped" in finish(tcpdump).stderr
 
@@ -45,7 +46,15 @@ def steps(path):
         (p[0], p[1] & 0xB0, len(p), p[9:12].hex(), p[12] if p[0] == wire.ACKNOWLEDGE else None)
         for p in packets
         if p[0] != wire.ACKNOWLEDGE or p[12] >> 5
-    ] or [None]
+    ]
+
+
+def ends_with_retries(path):
+    try:
+        *_, first, second, third = steps(path)
+    except (LookupError, ValueError, struct.error):  # tcpdump is still writing
+        return False
+    return first == second == third
 
 
 def acknowledged(path):
@@ -61,7 +70,7 @@ def test_packets_agree_with_the_kernels():
         "devices: [{ports: [{link_layer: ethernet, gids: [{index: 1, gid: 192.0.2.1}]}]},"
         " {ports: [{link_layer: ethernet, gids: [{index: 1, gid: 192.0.2.2}]}]}]"
     )
-    run(SOFTHCA, "run", "-f", "two.yaml", "--pcap", ours, program("operations"), IPV4_GID)
+    call(SOFTHCA, "run", "-f", "two.yaml", "--pcap", ours, program("operations"), IPV4_GID)
     print(f"{len(steps(kernel))} packets of the kernel's compared, besides its ACKs")
     assert all(wire.icrc_is_right(*frame) for path in (kernel, ours) for frame in wire.frames(path))
     assert steps(ours) == steps(kernel)

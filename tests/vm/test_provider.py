@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import pyverbs_suite
-from guest import IPV4_GID, OURS, STOCK, await_ipv4_gid, changed, meet, run
-from harness import BUILD, SOFTHCA, finish, program, started, wait_until
+from guest import IPV4_GID, OURS, STOCK, await_ipv4_gid, changed, meet
+from harness import BUILD, SOFTHCA, call, finish, program, started, wait_until
 
 slow = pytest.mark.slow
 MIXED_ENDS = [
@@ -18,7 +18,7 @@ MIXED_ENDS = [
 
 
 def provider(*prefix, **variables):
-    output = run(*prefix, program("provider_probe"), env=os.environ | variables).stdout
+    output = call(*prefix, program("provider_probe"), env=os.environ | variables).stdout
     return re.match(r"rxe0 .*/lib(\w+)-rdmav", output)[1]
 
 
@@ -30,24 +30,24 @@ def test_it_takes_a_kernel_device_only_when_asked():
 
 
 def test_the_emulator_hides_the_kernels_devices():
-    output = run(SOFTHCA, "run", "--", program("provider_probe")).stdout
+    output = call(SOFTHCA, "run", "--", program("provider_probe")).stdout
     assert [line.split()[0] for line in output.splitlines()] == ["softhca0"]
 
 
 def test_without_a_device_real_says_how_to_make_one():
     with changed("rdma link delete rxe0", "rdma link add rxe0 type rxe netdev veth0"):
-        assert "rdma link add" in run(*OURS, "true", status=125).stderr
+        assert "rdma link add" in call(*OURS, "true", status=125).stderr
     await_ipv4_gid("rxe0")
 
 
 def test_devinfo_is_the_same_as_through_the_stock_provider():
-    assert run(*OURS, "ibv_devinfo", "-v").stdout == run("ibv_devinfo", "-v").stdout
+    assert call(*OURS, "ibv_devinfo", "-v").stdout == call("ibv_devinfo", "-v").stdout
 
 
 def test_it_passes_every_pyverbs_test_that_the_stock_provider_passes(tmp_path):
     def passed(*prefix):
         command = (*prefix, *pyverbs_suite.command("rxe0"))
-        return pyverbs_suite.passed(run(*command, cwd=tmp_path, status=None, timeout=600))
+        return pyverbs_suite.passed(call(*command, cwd=tmp_path, status=None, timeout=600))
 
     pyverbs_suite.unpack(tmp_path)
     stock, ours = passed(*STOCK), passed(*OURS)
@@ -109,7 +109,9 @@ class TestBetweenTwoDevices:
     def test_rping(self, server, client):
         both = ("rping", "-a", "192.0.2.1", "-C", 10, "-V", "-v")
         with started(*server, *both, "-s") as first:
-            wait_until(lambda: "LISTEN" in run("rdma", "resource", "show", "cm_id").stdout, "rping")
-            output = run(*client, *both, "-c", "-I", "192.0.2.2").stdout
+            wait_until(
+                lambda: "LISTEN" in call("rdma", "resource", "show", "cm_id").stdout, "rping"
+            )
+            output = call(*client, *both, "-c", "-I", "192.0.2.2").stdout
             finish(first)
         assert output.count("ping data: rdma-ping-") == 10
