@@ -211,11 +211,13 @@ static void check_fence(const struct view *view, uint32_t index)
 void request_posted(uint32_t qp_num, uint32_t index)
 {
 	struct qp_record *qp = qp_record(qp_num);
+	/* A new site takes long to note, so it comes before the plan's delay starts. */
+	struct site *site = call_site();
 	struct view view;
 
 	qp->requests[index] = (struct request_record){
 		.plan = choose_plan(engine_send_wqe(qp_num, index), qp->ordinal, qp->posts++),
-		.site = call_site(),
+		.site = site,
 		.fresh = true,
 	};
 	if (list_empty(&qp->busy_link))
