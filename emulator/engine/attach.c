@@ -130,8 +130,8 @@ static int start(const struct engine_ops *ops, int tables_fd)
 			return error;
 		}
 	}
-	local.tables = tables;
 	threads_init();
+	local.tables = tables;
 	return 0;
 }
 
