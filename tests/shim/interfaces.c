@@ -135,8 +135,10 @@ static void abandon_answer(bool by_dup2)
 				  .nlmsg_type = RTM_GETLINK,
 				  .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP } };
 	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+	unsigned long before = mapped_pages();
 
 	assert_int_equal(send(fd, &request, sizeof(request), 0), sizeof(request));
+	assert_true(mapped_pages() > before);
 	if (by_dup2)
 		assert_int_equal(dup2(STDERR_FILENO, fd), fd);
 	assert_ok(close(fd));

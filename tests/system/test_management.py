@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import tempfile
+from ipaddress import ip_address
 from pathlib import Path
 
 import pytest
@@ -151,19 +152,20 @@ def test_a_group_is_joined_by_mad_and_counted_once_on_each_link(tree):
 
 
 @pytest.mark.parametrize(
-    ("place", "change"), [("leaf1/1", "state=down"), ("node3:mlx5_0", "present=false")]
+    ("place", "loss", "back"),
+    [("leaf1/1", "state=down", "state=active"), ("node3:mlx5_0", "present=false", "present=true")],
 )
-def test_a_port_that_is_lost_leaves_its_groups(tree, place, change):
+def test_a_port_that_is_lost_leaves_its_groups(tree, place, loss, back):
     def members():
-        return diag(tree, "saquery -g").count("MGID")
+        return re.findall(r"PortGid\.+(.*)", diag(tree, "saquery MCMR"))
 
     # It is killed, so it never sends the MAD that leaves.
     with started_pair(tree, ("ib_send_bw", "-F", "-c", "UD", "-g", "-D", 100), ("node3", "node1")):
-        wait_until(lambda: members() == 2, "both ports to join")
-    assert members() == 2
-    tree.set(place, change)
-    tree.set(place, {"state=down": "state=active", "present=false": "present=true"}[change])
-    assert members() == 1
+        wait_until(lambda: len(members()) == 2, "both ports to join")
+    assert len(members()) == 2
+    tree.set(place, loss)
+    tree.set(place, back)
+    assert members() == [str(ip_address(port_file(tree, "node1", "gids/0")))]
 
 
 def test_ibportstate_changes_the_link(tree):
