@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """--pcap against a capture of the kernel's Soft-RoCE, for the same program."""
 
+import shutil
 import signal
 import struct
 from pathlib import Path
@@ -63,9 +64,11 @@ def acknowledged(path):
     return {p[9:12] for p in packets if p[0] == wire.ACKNOWLEDGE and not p[12] >> 5}
 
 
-def test_packets_agree_with_the_kernels():
-    kernel, ours = Path("kernel.pcap"), Path("emulator.pcap")
+def test_packets_agree_with_the_kernels(tmp_path):
+    # The current folder is on 9p, where Linux 7.3 puts zeros in a file that is read as it grows.
+    kernel, ours = tmp_path / "kernel.pcap", Path("emulator.pcap")
     capture_kernel(kernel)
+    shutil.copy(kernel, ".")
     Path("two.yaml").write_text(
         "devices: [{ports: [{link_layer: ethernet, gids: [{index: 1, gid: 192.0.2.1}]}]},"
         " {ports: [{link_layer: ethernet, gids: [{index: 1, gid: 192.0.2.2}]}]}]"
