@@ -315,7 +315,7 @@ static void a_wrong_key_or_path_loses_the_mad(void **state)
 	}
 	mad_put(message.mad, SMP_HOP_COUNT, 2);
 	mad_put(message.mad, SMP_DR_DLID, 1);
-	assert_string_equal(ask(smi, message).mad + SMP_DATA, "softhca");
+	assert_string_equal((char *)ask(smi, message).mad + SMP_DATA, "softhca");
 	close(fd);
 	close(smi);
 }
