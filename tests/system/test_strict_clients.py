@@ -58,6 +58,7 @@ ALLOWED = {
     "mckey": ("late-requests",),
     "libfabric-rdm": ("early-disconnected",),
     "openmpi-ucx": ("slow-arming",),
+    **{name: ("slow-arming",) for name in CLIENTS if name.startswith("mpi") and not mpi.VERSION_4},
     **{name: ("no-late-listener",) for name in CLIENTS if name.startswith("ib_")},
 }
 # It also ends the run that keeps the fabric, so it must outlast a whole test.
