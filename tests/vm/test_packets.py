@@ -67,8 +67,11 @@ def acknowledged(path):
 def test_packets_agree_with_the_kernels(tmp_path):
     # The current folder is on 9p, where Linux 7.3 puts zeros in a file that is read as it grows.
     kernel, ours = tmp_path / "kernel.pcap", Path("emulator.pcap")
-    capture_kernel(kernel)
-    shutil.copy(kernel, ".")
+    kernel.touch()
+    try:
+        capture_kernel(kernel)
+    finally:
+        shutil.copy(kernel, ".")
     Path("two.yaml").write_text(
         "devices: [{ports: [{link_layer: ethernet, gids: [{index: 1, gid: 192.0.2.1}]}]},"
         " {ports: [{link_layer: ethernet, gids: [{index: 1, gid: 192.0.2.2}]}]}]"
