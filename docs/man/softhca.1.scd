@@ -79,9 +79,10 @@ InfiniBand port.
 *-n*, *--name* _name_
 	Share the fabric with this user's other runs of that name, until the last
 	ends. Without a name the fabric is private, also within another run. The
-	first run's *-f*, *--devices*, *--roce*, *--profile*, *--without* and
-	*--no-allowances* shape the fabric. A later run may repeat them or leave them
-	out; others are an error. A name has letters, digits, '\_', '.' and '-'.
+	first run's *-f*, *--devices*, *--roce*, *--profile*, *--without*,
+	*--no-allowances*, *--strict* and *--seed* shape the fabric, as do the
+	behaviours that it turns off. A later run may repeat them or leave them out;
+	others are an error. A name has letters, digits, '\_', '.' and '-'.
 
 *--host* _name_
 	Show only the devices with that *host* in the fabric file, and use that
@@ -178,6 +179,8 @@ InfiniBand port.
 	Fail, once, the call that *explore --faults* has given this id. The run is
 	strict, with no behaviours unless *--seed* is given.
 
+*--allow*, *--deny* and *--report* need a strict run.
+
 If the fabric's supervisor process dies, *run* ends _command_ and its
 descendants and exits with 125. If *run* is killed, the kernel kills _command_.
 As a container's first process, a run that started a named fabric waits for the
@@ -191,12 +194,12 @@ finding is printed once, and only the failing run's output is shown. *explore*
 then runs that seed again with behaviours turned off, names those that the
 failure needs, and prints a command that repeats it.
 
-It takes the options of *run*. _command_ reads _/dev/null_. Without *--timeout*
-a run may take ten minutes, and once one has passed, ten times as long as the
-slowest that has and ten seconds more. Processes that a run leaves behind are
-ended. Of a very long output, only the last 8 MiB or so are shown. A recording,
-such as that of *--trace*, is of the run that failed. If none did, and with the
-option *--faults*, it is of the last run.
+It takes the options of *run*, except *--real*. _command_ reads _/dev/null_.
+Without *--timeout* a run may take ten minutes, and once one has passed, ten
+times as long as the slowest that has and ten seconds more. Processes that a run
+leaves behind are ended. Of a very long output, only the last 8 MiB or so are
+shown. A recording, such as that of *--trace*, is of the run that failed. If
+none did, and with the option *--faults*, it is of the last run.
 
 *--runs* _n_
 	Try at most _n_ seeds. The default is 20.
