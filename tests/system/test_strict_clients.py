@@ -57,8 +57,6 @@ CLIENTS = {
 ALLOWED = {
     "mckey": ("late-requests",),
     "libfabric-rdm": ("early-disconnected",),
-    "openmpi-ucx": ("slow-arming",),
-    **{name: ("slow-arming",) for name in CLIENTS if name.startswith("mpi") and not mpi.VERSION_4},
     **{name: ("no-late-listener",) for name in CLIENTS if name.startswith("ib_")},
 }
 # It also ends the run that keeps the fabric, so it must outlast a whole test.
@@ -70,6 +68,11 @@ newest = ucx.newest
 
 def allowed(name):
     return [f"--allow={word}" for word in ALLOWED.get(name, ())]
+
+
+def keep_ucx_polling(monkeypatch):
+    """For Open MPI 5, under which UCX can lose the wake-up of an interface that it lets idle."""
+    monkeypatch.setenv("UCX_ADAPTIVE_PROGRESS", "n")
 
 
 class StrictFabric(Fabric):
@@ -88,9 +91,11 @@ class StrictFabric(Fabric):
 
 @pytest.mark.parametrize("turn", range(SEEDS))
 @pytest.mark.parametrize("name", CLIENTS)
-def test_client(name, turn):
+def test_client(monkeypatch, name, turn):
     if name.startswith("mpi") and SANITIZER_RUNTIME:
         pytest.skip("each run takes half a minute under ASan")
+    if name.startswith("mpi") and not mpi.VERSION_4:
+        keep_ucx_polling(monkeypatch)
     seed = 100 * list(CLIENTS).index(name) + turn
     with StrictFabric("--seed", seed, *EXPLAIN_A_HANG, *allowed(name)) as fabric:
         CLIENTS[name](fabric)
@@ -124,8 +129,10 @@ class StrictHosts(IsolatedFabric):
 @slow
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("stack", mpi4py.STACKS)
-def test_mpi4py(stack, seed):
-    with StrictHosts(seed, *allowed(stack)) as fabric:
+def test_mpi4py(monkeypatch, stack, seed):
+    if stack.startswith("openmpi"):
+        keep_ucx_polling(monkeypatch)
+    with StrictHosts(seed) as fabric:
         mpi4py.run_stack(fabric, stack)
 
 
