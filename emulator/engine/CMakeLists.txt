@@ -2,7 +2,7 @@
 add_library(emulator_engine STATIC
   atomic.c attach.c calc.c completion.c datagram.c doorbell.c explain.c flush.c inject.c
   late_receive.c link.c network.c pace.c receive.c recovery.c requester.c responder.c retry.c
-  route.c schedule.c send_wqe.c thread.c wake.c
+  route.c schedule.c send_queue.c send_wqe.c thread.c wake.c
   history.c trace.c trace_ring.c
   device/fabric.c device/key.c device/network.c device/qp.c device/queues.c
   memory/copy.c memory/inline_recv.c memory/keys.c memory/mappings.c memory/processes.c

@@ -137,12 +137,17 @@ void explain_request(const struct qp_entry *qp, const struct request *request, c
 RARE void explain_to_peer(const struct qp_entry *qp, const struct request *request,
 			  const char *fate);
 
-/* requester.c */
+/* send_queue.c */
 
 /* Does what it can of the queue pair's work, and hands the rest over. */
 void qp_ring_doorbell(struct thread *self, uint32_t qp_num);
 /* Has the supervisor run the queue pair. */
 RARE void qp_hand_over(struct qp_entry *qp, bool doorbell);
+/* Flushes or drains, and returns when to go on. 0 means that a started request must first end. */
+RARE uint64_t run_outside_rts(struct thread *self, struct connection *connection);
+
+/* requester.c */
+
 /* Completes the oldest request. False when blocked. */
 bool send_complete(struct thread *self, struct connection *connection, enum ibv_wc_status status);
 /* Likewise, for one that has succeeded and may be unsignalled. */
@@ -153,8 +158,8 @@ enum outcome request_step(struct thread *self, struct connection *connection,
 /* Makes the request's message a piece of itself. */
 void request_slice(struct request *request, uint32_t offset, uint32_t size);
 RARE void request_fail(struct qp_entry *qp, const struct request *request);
-/* Flushes or drains, and returns when to go on. 0 means that a started request must first end. */
-RARE uint64_t run_outside_rts(struct thread *self, struct connection *connection);
+/* Gives the small sends at the head of the queue a first try. True if that has emptied it. */
+bool run_small_sends(struct thread *self, struct connection *connection);
 
 /* schedule.c */
 

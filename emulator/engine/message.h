@@ -90,6 +90,7 @@ static inline uint32_t message_packets(const struct message *message,
 static inline uint32_t followers_done(const struct message *message,
 				      const struct response *response)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a first try is never chained */
 	return message->next ? response->followers : 0;
 }
 
