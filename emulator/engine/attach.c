@@ -131,6 +131,8 @@ static int start(const struct engine_ops *ops, int tables_fd)
 		}
 	}
 	threads_init();
+	/* A child that another thread forks meanwhile skips all this if it finds the tables. */
+	order_stores();
 	local.tables = tables;
 	return 0;
 }
