@@ -60,15 +60,17 @@ static void read_all(int file)
 		uint32_t size, agent;
 		uint8_t rest[sizeof(struct ib_user_mad_hdr) + MAD_SIZE];
 	} datagram;
+	ssize_t got;
 
-	/* As in the shim, a message for which there is no room stays, with all that follow it. */
-	while (recv(file, &datagram, sizeof(datagram), MSG_DONTWAIT | MSG_PEEK) > 0 &&
-	       datagram.size <= MEMORY_SIZE) {
-		ssize_t got = recv(file, &datagram, sizeof(datagram), MSG_DONTWAIT);
+	while ((got = recv(file, &datagram, sizeof(datagram), MSG_DONTWAIT | MSG_PEEK)) > 0) {
 		size_t size = got - sizeof(datagram.size);
 
 		check(size >= sizeof(struct ib_user_mad_hdr_old) + MAD_HEADER_SIZE);
 		check(datagram.agent < 32 && size <= datagram.size);
+		/* As in the shim, a message with no room stays, and so do all that follow it. */
+		if (datagram.size > MEMORY_SIZE)
+			return;
+		recv(file, &datagram, sizeof(datagram), MSG_DONTWAIT);
 		if (size < datagram.size)
 			check(call(file, CONTROL_READ, 0, MEMORY_SIZE) == datagram.size);
 	}
