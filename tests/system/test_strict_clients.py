@@ -118,9 +118,9 @@ def test_pyverbs(tmp_path, seed):
 
 
 class StrictHosts(IsolatedFabric):
-    def __init__(self, seed, *options):
+    def __init__(self, seed):
         super().__init__("-f", EXAMPLES / "two-hosts.yaml")
-        self.flags = ("--seed", seed, *options)
+        self.flags = ("--seed", seed)
 
     def start(self, *command, flags=(), **options):
         return super().start(*command, flags=(*self.flags, *flags), **options)
