@@ -80,9 +80,9 @@ InfiniBand port.
 	Share the fabric with this user's other runs of that name, until the last
 	ends. Without a name the fabric is private, also within another run. The
 	first run's *-f*, *--devices*, *--roce*, *--profile*, *--without*,
-	*--no-allowances*, *--strict* and *--seed* shape the fabric, as do the
-	behaviours that it turns off. A later run may repeat them or leave them out;
-	others are an error. A name has letters, digits, '\_', '.' and '-'.
+	*--no-allowances*, *--strict*, *--seed* and *--fail-call* shape the fabric,
+	as do the behaviours that it turns off. A later run may repeat them or leave
+	them out; others are an error. A name has letters, digits, '\_', '.' and '-'.
 
 *--host* _name_
 	Show only the devices with that *host* in the fabric file, and use that

@@ -100,7 +100,7 @@ static int lock_folder(struct runtime_folder *folder)
 	return error;
 }
 
-/* Returns 0 for a live fabric, -ENOENT if the entry is none, or another error. */
+/* Returns 0 for a live fabric, -ENOENT for a dead one or any other entry, or another error. */
 static int remove_if_dead(const char *base, const char *entry, struct runtime_folder *folder)
 {
 	int error;
