@@ -71,7 +71,7 @@ def allowed(name):
 
 
 def keep_ucx_polling(monkeypatch):
-    """For Open MPI 5, under which UCX can lose the wake-up of an interface that it lets idle."""
+    """UCX 1.18 and 1.22 can lose the wake-up of an interface that they let idle."""
     monkeypatch.setenv("UCX_ADAPTIVE_PROGRESS", "n")
 
 
@@ -130,7 +130,7 @@ class StrictHosts(IsolatedFabric):
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("stack", mpi4py.STACKS)
 def test_mpi4py(monkeypatch, stack, seed):
-    if stack.startswith("openmpi"):
+    if stack.endswith("ucx"):
         keep_ucx_polling(monkeypatch)
     with StrictHosts(seed) as fabric:
         mpi4py.run_stack(fabric, stack)
