@@ -20,8 +20,7 @@ def mpirun(**settings):
 
 OVER_UCX = {"pml": "ucx", "osc": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
 UCX_SETTINGS = ("env", "UCX_TLS=rc_v,self")
-VERSION_4 = CHECK.exists() and ") 4." in subprocess.check_output(("mpirun", "--version"), text=True)
-if VERSION_4:
+if CHECK.exists() and ") 4." in subprocess.check_output(("mpirun", "--version"), text=True):
     ON_LOOPBACK, OFI_OSC, TCP_OSC = {"oob_tcp_if_include": "lo"}, "pt2pt", "pt2pt"
 else:
     ON_LOOPBACK, OFI_OSC, TCP_OSC = {}, "ucx", "rdma"

@@ -19,6 +19,7 @@ from harness import (
 )
 
 NEWEST_RELEASE = "1.22"
+RELEASE = re.search(r"\d+\.\d+", subprocess.check_output(("ucx_info", "-v"), text=True))[0]
 ITERATIONS = 100
 # Built with MPI, it takes itself for one rank of a job unless told otherwise.
 HELP = subprocess.run(("ucx_perftest", "-h"), capture_output=True, text=True).stdout

@@ -70,9 +70,10 @@ def allowed(name):
     return [f"--allow={word}" for word in ALLOWED.get(name, ())]
 
 
-def keep_ucx_polling(monkeypatch):
-    """UCX 1.18 and 1.22 can lose the wake-up of an interface that they let idle."""
-    monkeypatch.setenv("UCX_ADAPTIVE_PROGRESS", "n")
+def keep_ucx_polling(monkeypatch, release):
+    """Newer releases can lose the wake-up of an interface that they let idle."""
+    if tuple(map(int, release.split("."))) >= (1, 18):
+        monkeypatch.setenv("UCX_ADAPTIVE_PROGRESS", "n")
 
 
 class StrictFabric(Fabric):
@@ -94,8 +95,7 @@ class StrictFabric(Fabric):
 def test_client(monkeypatch, name, turn):
     if name.startswith("mpi") and SANITIZER_RUNTIME:
         pytest.skip("each run takes half a minute under ASan")
-    if name.startswith("mpi") and not mpi.VERSION_4:
-        keep_ucx_polling(monkeypatch)
+    keep_ucx_polling(monkeypatch, ucx.RELEASE)
     seed = 100 * list(CLIENTS).index(name) + turn
     with StrictFabric("--seed", seed, *EXPLAIN_A_HANG, *allowed(name)) as fabric:
         CLIENTS[name](fabric)
@@ -103,7 +103,8 @@ def test_client(monkeypatch, name, turn):
 
 @seeded
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_the_newest_ucx(newest, seed):
+def test_the_newest_ucx(monkeypatch, newest, seed):
+    keep_ucx_polling(monkeypatch, ucx.NEWEST_RELEASE)
     options = ("--seed", seed, *EXPLAIN_A_HANG, "--allow=source-changed@run_stream_uni")
     with StrictFabric("-f", EXAMPLES / "roce-bond.yaml", *options) as bond:
         ucx.test_the_newest_ucx_on_a_bond(newest, bond, "rc_v", "ucp_put_bw", 65536)
@@ -130,8 +131,7 @@ class StrictHosts(IsolatedFabric):
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("stack", mpi4py.STACKS)
 def test_mpi4py(monkeypatch, stack, seed):
-    if stack.endswith("ucx"):
-        keep_ucx_polling(monkeypatch)
+    keep_ucx_polling(monkeypatch, ucx.NEWEST_RELEASE)
     with StrictHosts(seed) as fabric:
         mpi4py.run_stack(fabric, stack)
 
