@@ -120,7 +120,10 @@ preempted:
 	return false;
 }
 
-/* Stores each byte once, and returns how many are left if it loses its CPU or is preempted. */
+/*
+ * Returns how many bytes are left if it loses its CPU or is preempted. Some CPUs store the last
+ * byte twice, so this must not store one that a program may be polling.
+ */
 static inline size_t guarded_copy_some(struct thread *self, void *to, const void *from, size_t size)
 {
 	__asm__ volatile(RSEQ_SEQUENCE("rep movsb", "2f", "jmp 2b")

@@ -10,18 +10,21 @@
 static unsigned int stores[WATCHED];
 
 /*
- * Plays a program that takes each byte as it comes, and clears it. It looks at the last byte first,
- * because the supervisor may have taken the write over, and that is not held while this looks.
+ * Plays a program that takes each byte as it comes, and clears it. The supervisor may have taken
+ * the write over, and is not held while this looks. So this looks at the last byte first, and lets
+ * a copy of several bytes end before it clears one: the kernel's copy may store a byte twice.
  */
 static void take_bytes(size_t length)
 {
 	volatile uint8_t *bytes = b.buffer;
 
 	for (size_t i = length; i--;) {
-		if (bytes[i]) {
-			bytes[i] = 0;
-			stores[i]++;
-		}
+		if (!bytes[i])
+			continue;
+		if (length > 1)
+			await_supervisor(&b);
+		bytes[i] = 0;
+		stores[i]++;
 	}
 }
 
@@ -55,30 +58,49 @@ static void watch_post(struct ibv_send_wr *wr, size_t length, unsigned int compl
 		expect_stored_once(length);
 }
 
+/*
+ * A single-stepped thread is preempted at its first restartable sequence. On a cold link that comes
+ * after its copy, which the supervisor must not repeat. On a warm one it comes before, and the
+ * supervisor copies. Without rseq the thread does everything, so the group also runs that way.
+ * Cold links must come first, since the regions stay warm.
+ */
+static void open_link(bool warm)
+{
+	link_clear();
+	mode.warm = warm;
+	link_open(IBV_QPT_RC);
+	/* Writes are chained only once their route is known. */
+	request_expecting(IBV_WR_RDMA_WRITE, sge_at(a.mr, 0, 1), remote_at(b.mr, WATCHED),
+			  IBV_WC_SUCCESS);
+}
+
 TEST(each_byte_of_a_write_is_stored_once)
 {
 	static const uint32_t lengths[] = { 1, 2, 3, 4, 8, 13, 16, 24, 64, 100, WATCHED - 1 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
-		struct ibv_sge sge = sge_at(a.mr, 0, lengths[i]);
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(lengths); i++) {
+		struct ibv_sge sge = sge_at(a.mr, 0, lengths[i % ARRAY_SIZE(lengths)]);
 		struct ibv_send_wr wr = request_for(IBV_WR_RDMA_WRITE, &sge, remote_at(b.mr, 0));
+		bool warm = i >= ARRAY_SIZE(lengths);
 
-		now_trying("%u bytes", lengths[i]);
-		link_clear();
-		link_open(IBV_QPT_RC);
-		watch_post(&wr, lengths[i], 1);
+		now_trying("%u bytes on a %s link", sge.length, warm ? "warm" : "cold");
+		open_link(warm);
+		watch_post(&wr, sge.length, 1);
 	}
 }
 
 TEST(the_writes_before_one_that_faults_are_stored_once)
 {
-	struct write_list list;
+	for (int warm = 0; warm < 2; warm++) {
+		struct write_list list;
 
-	link_open(IBV_QPT_RC);
-	write_list_init(&list);
-	list.wrs[2] = request_for(IBV_WR_RDMA_WRITE, &list.sges[2],
-				  remote_at(end_register_lost_page(&b), 0));
-	watch_post(list.wrs, 2 * WRITE_SIZE, 3);
+		now_trying("a %s link", warm ? "warm" : "cold");
+		open_link(warm);
+		write_list_init(&list);
+		list.wrs[2] = request_for(IBV_WR_RDMA_WRITE, &list.sges[2],
+					  remote_at(end_register_lost_page(&b), 0));
+		watch_post(list.wrs, 2 * WRITE_SIZE, 3);
+	}
 }
 
 /* The neighbour's write finds b's CQ taken if it comes at the right instruction of a's send. */

@@ -24,6 +24,12 @@ def test_safety(mode, group):
     assert "softhca:" not in run_group("verbs_safety", mode, group).stderr
 
 
+@pytest.mark.parametrize("mode", ("--warm", "--warm-shared"))
+def test_stores_without_restartable_sequences(mode, monkeypatch):
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0")
+    test_safety(mode, "stores")
+
+
 def test_explain_says_when_deregistration_drops_a_small_message():
     result = run_group("verbs_safety", "--warm", "freed", "*deregistration", flags=("--explain",))
     assert re.search(r"WR_FLUSH_ERR: .* deregistered before the poll", result.stderr)

@@ -6,7 +6,10 @@
 
 /* /proc/PID/mem copies twice, but starts sooner than process_vm_*(). */
 #define PROC_MEM_IS_FASTER_UP_TO 4096
-/* The last bytes of a message, which land together and after all the others. */
+/*
+ * The last bytes of a message, which land together and after all the others. The kernel's copy may
+ * store the very last twice. Copying that one alone would prevent it, but tear a polled word.
+ */
 #define TAIL_SIZE 8U
 /* The kernel moves less than 2 GiB a call. */
 #define MAX_SEGMENT (UINT32_C(1) << 30)
