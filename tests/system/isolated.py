@@ -11,6 +11,12 @@ HOSTS = Path(__file__).with_name("hosts.yaml")
 USER = ("--map-user=1000", "--map-group=1000")
 
 
+def add_address(address):
+    """A script that gives it to loopback. The kernel takes a moment to make an IPv6 one usable."""
+    is_usable = f"ip route show table all dev lo | grep -qF 'local {address} '"
+    return f"ip address add {address} dev lo && until {is_usable}; do :; done"
+
+
 class IsolatedFabric(Fabric):
     """The network can be given more by a script, which runs in it with all capabilities."""
 

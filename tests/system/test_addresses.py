@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from clients import carrying
 from harness import EXAMPLES, SANITIZER_RUNTIME, finish, program, wait_until
-from isolated import HOSTS, IsolatedFabric
+from isolated import HOSTS, IsolatedFabric, add_address
 
 A, B = "192.0.2.1", "192.0.2.2"
 A6, B6 = "2001:db8::1", "2001:db8::2"
@@ -297,9 +297,10 @@ def test_a_socket_that_is_tied_to_the_machines_interface_sends_nothing(routed):
     ("setup", "error"),
     [
         ("echo 1 | tee /proc/sys/net/ipv[46]/ip_nonlocal_bind", "Connection refused"),
-        (f"ip address add {A} dev lo", "Permission denied"),
-        (f"ip address add {A6} dev lo", "Permission denied"),
+        (add_address(A), "Permission denied"),
+        (add_address(A6), "Permission denied"),
     ],
+    ids=("nonlocal-bind", "ipv4", "ipv6"),
 )
 def test_only_a_container_with_a_declared_address_uses_its_routes(routed, setup, error):
     connect = f"bash -c ': </dev/tcp/{B}/7'"
@@ -317,7 +318,7 @@ def test_seccomp_stops_what_bypasses_the_shim(routed, call):
 
 
 def test_an_address_that_the_machine_has_is_left_alone():
-    with IsolatedFabric("-f", HOSTS, script=f"ip address add {A} dev lo") as fabric:
+    with IsolatedFabric("-f", HOSTS, script=add_address(A)) as fabric:
         with interpreter(fabric, "--host", "a") as a:
             listen(a, A)
             assert f"{A}:{PORT}" in fabric.run("ss", "-Hltn").stdout

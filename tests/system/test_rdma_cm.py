@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from clients import CM_PORT, carrying, cm_server
 from harness import EXAMPLES, SOURCE, Fabric, finish, program, softhca
+from isolated import add_address
 
 FABRIC = SOURCE / "tests" / "rdma_cm" / "fabric.yaml"
 NODE1, NODE2 = ("--host", "node1"), ("--host", "node2")
@@ -122,7 +123,7 @@ def test_the_routing_table_gains_the_hosts_subnet(hosts, family, subnet):
 @pytest.mark.parametrize(("own", "other"), [("203.0.113.1", "203.0.113.2"), ("fd77::1", "fd77::2")])
 def test_containers_with_networks_of_their_own_connect(default_fabric, own, other):
     def container(address):
-        script = f'ip link set lo up && ip address add {address} dev lo && exec "$@"'
+        script = f'ip link set lo up && {add_address(address)} && exec "$@"'
         return ("unshare", "--map-root-user", "--net", "--pid", "--fork", "sh", "-c", script, "-")
 
     if default_fabric.run(*container(own), "true", status=None).returncode != 0:

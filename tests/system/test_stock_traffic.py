@@ -97,7 +97,8 @@ def test_perftest(fabric, line):
         options += ["-s", 2048]
     gid = ("-x", 1) if fabric.roce else ()
     _, client = run_pair(fabric, f"ib_{name}", "-F", *gid, *options)
-    rows = re.findall(r"^ +\d+ +\d+ +\d+\.\d+", client.stdout, re.M)
+    # A latency is "inf" if perftest lost its CPU while timing it.
+    rows = re.findall(r"^ +\d+ +\d+ +(\d+\.\d+|inf) ", client.stdout, re.M)
     assert len(rows) == (1 if "-a" not in options else 12 if "UD" in options else 23)
 
 
