@@ -12,7 +12,8 @@ static unsigned int stores[WATCHED];
 /*
  * Plays a program that takes each byte as it comes, and clears it. The supervisor may have taken
  * the write over, and is not held while this looks. So this looks at the last byte first, and lets
- * a copy of several bytes end before it clears one: the kernel's copy may store a byte twice.
+ * the copy end before it clears one: the kernel's copy may store a byte twice. On x86 that takes
+ * several bytes, and with one the supervisor's next try must not come before the clearing.
  */
 static void take_bytes(size_t length)
 {

@@ -58,7 +58,7 @@ struct copy {
 	const struct span *to, *from;
 	uint32_t from_count;
 	unsigned int flags;
-	uint32_t moved; /* bytes from the start that have been stored, each once */
+	uint32_t moved; /* bytes from the start that have been stored */
 };
 
 OUT_OF_LINE enum copy_result copy_spans(struct thread *self, struct copy *copy);
