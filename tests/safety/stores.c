@@ -12,8 +12,8 @@ static unsigned int stores[WATCHED];
 /*
  * Plays a program that takes each byte as it comes, and clears it. The supervisor may have taken
  * the write over, and is not held while this looks. So this looks at the last byte first, and lets
- * the copy end before it clears one: the kernel's copy may store a byte twice. On x86 that takes
- * several bytes, and with one the supervisor's next try must not come before the clearing.
+ * the copy end before it clears one: the kernel's copy may store a byte twice. It does not wait for
+ * a one-byte write, which x86 stores once, since that would hide a second try by the supervisor.
  */
 static void take_bytes(size_t length)
 {

@@ -304,7 +304,7 @@ def test_a_socket_that_is_tied_to_the_machines_interface_sends_nothing(routed):
 )
 def test_only_a_container_with_a_declared_address_uses_its_routes(routed, setup, error):
     connect = f"bash -c ': </dev/tcp/{B}/7'"
-    script = f"ip link set lo up; ip route add prohibit default; {setup}; {connect}"
+    script = f"ip link set lo up; ip route add prohibit default; {setup} || exit 2; {connect}"
     result = routed.run("unshare", "--net", "sh", "-ec", script, flags=("--host", "a"), status=1)
     assert error in result.stderr
 
