@@ -7,9 +7,9 @@
 /* /proc/PID/mem copies twice, but starts sooner than process_vm_*(). */
 #define PROC_MEM_IS_FASTER_UP_TO 4096
 /*
- * The last bytes of a message, which land after all the others. An aligned word of 4 or 8 bytes
- * among them is not torn, but the kernel's copy may store them again. On x86 it would not repeat a
- * last byte that was copied alone, but that would tear such a word.
+ * The last bytes of a message, which land after all the others. The kernel's copy may store them
+ * again. On x86 it would not repeat a last byte that was copied alone, but that would tear an
+ * aligned word of 8 bytes. Without FSRM it may tear a shorter word in any case.
  */
 #define TAIL_SIZE 8U
 /* The kernel moves less than 2 GiB a call. */
