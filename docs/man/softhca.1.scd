@@ -445,7 +445,8 @@ errors; 126 if _command_ cannot be run; 127 if it is not found.
 
 *explore* exits with 0 if every run passed, with 1 if one failed, and with 125
 for its own errors, if any run ended with 125, or if the first ended with 126 or
-127.
+127. While a failure is being narrowed down, a run that ends with 125 counts as
+that failure.
 
 The other subcommands exit with 0, with 1 on failure, and with 2 on bad usage or
 input.
